@@ -1,0 +1,3 @@
+//! BEAM files and the code in them.
+
+pub mod code;

@@ -1,0 +1,92 @@
+use std::sync::Arc;
+
+use term::{Atom, Term};
+
+use crate::Location;
+
+/// Whether a problem stops compilation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// No code is written.
+    Error,
+    /// Code is written, unless warnings are treated as errors.
+    Warning,
+}
+
+/// An error or a warning, ready to be shown.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// Error or warning.
+    pub severity: Severity,
+    /// A stable name for the kind of problem; OTP's own tag where it has one.
+    pub code: &'static str,
+    /// What erlc says, word for word.
+    pub message: String,
+    /// The file, unless the stage that found the problem was given only text.
+    pub file: Option<Arc<str>>,
+    /// The place, unless the problem concerns the whole file.
+    pub location: Option<Location>,
+    /// What to try, beyond what erlc says.
+    pub hint: Option<String>,
+    /// Other places that explain it.
+    pub labels: Vec<Label>,
+    /// The problem as a term, for those that travel among the forms.
+    pub reason: Option<Reason>,
+}
+
+/// A second place that helps to understand a [`Problem`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label {
+    /// The file, where it differs from the problem's.
+    pub file: Option<Arc<str>>,
+    /// The place.
+    pub location: Location,
+    /// What is there.
+    pub message: String,
+}
+
+/// The last two elements of OTP's `{Location, Module, Descriptor}`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reason {
+    /// The module whose `format_error/1` understands the descriptor.
+    pub module: Atom,
+    /// What went wrong.
+    pub descriptor: Term,
+}
+
+impl Problem {
+    /// An error, not yet placed.
+    pub fn error(code: &'static str, message: impl Into<String>) -> Self {
+        Problem {
+            severity: Severity::Error,
+            code,
+            message: message.into(),
+            file: None,
+            location: None,
+            hint: None,
+            labels: Vec::new(),
+            reason: None,
+        }
+    }
+
+    /// A warning, not yet placed.
+    pub fn warning(code: &'static str, message: impl Into<String>) -> Self {
+        Problem { severity: Severity::Warning, ..Problem::error(code, message) }
+    }
+
+    /// Sets the place.
+    pub fn at(self, location: Location) -> Self {
+        Problem { location: Some(location), ..self }
+    }
+
+    /// Sets the file.
+    pub fn in_file(self, file: impl Into<Arc<str>>) -> Self {
+        Problem { file: Some(file.into()), ..self }
+    }
+
+    /// Sets the hint.
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Problem { hint: Some(hint.into()), ..self }
+    }
+}

@@ -1,0 +1,3 @@
+//! Erlang's syntax tree.
+
+pub mod ast;

@@ -1,0 +1,33 @@
+//! Erlang's values, as every other crate of ecc shares them.
+//!
+//! ```
+//! use term::{Term, atom};
+//!
+//! let reply = Term::tuple([atom!("ok").into(), Term::string("done")]);
+//! assert_eq!(reply.as_tuple().map(<[Term]>::len), Some(2));
+//! assert!(Term::from(1) < reply);
+//! ```
+
+mod atom;
+mod bits;
+mod map;
+mod order;
+mod release;
+mod term;
+
+pub use atom::Atom;
+pub use bits::Bits;
+pub use map::Map;
+pub use num_bigint::BigInt;
+pub use release::Release;
+pub use term::{Cons, Elements, Fun, FunctionName, Mfa, Term, Tuple};
+
+/// Runs one level of a recursion, on a fresh stack segment if the current one is nearly full.
+///
+/// Every function that recurses over user input goes through this, so nesting never overflows the stack.
+#[inline]
+pub fn recurse<R>(level: impl FnOnce() -> R) -> R {
+    const RED_ZONE: usize = 128 << 10;
+    const SEGMENT: usize = 8 << 20;
+    stacker::maybe_grow(RED_ZONE, SEGMENT, level)
+}

@@ -1,0 +1,247 @@
+use std::mem;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use num_bigint::BigInt;
+use num_traits::ToPrimitive;
+
+use crate::{Atom, Bits, Map, recurse};
+
+/// An Erlang value. Cloning is cheap, since compound terms are shared.
+///
+/// `==` is Erlang's `=:=`, and `<` is the order of map keys; [`Term::compare`] is the order of `<` and `==`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Term {
+    /// An integer that fits in 64 bits.
+    Integer(i64),
+    /// An integer that does not fit in 64 bits. Build it with `Term::from`, which keeps to that.
+    BigInteger(Arc<BigInt>),
+    /// A finite float.
+    Float(f64),
+    /// An atom.
+    Atom(Atom),
+    /// A fun.
+    Fun(Arc<Fun>),
+    /// A tuple.
+    Tuple(Arc<Tuple>),
+    /// A map.
+    Map(Arc<Map>),
+    /// The empty list.
+    #[default]
+    Nil,
+    /// A list cell.
+    Cons(Arc<Cons>),
+    /// A binary or bitstring.
+    Bits(Arc<Bits>),
+}
+
+const _: () = assert!(size_of::<Term>() == 16);
+
+/// A function within a module, `name/arity`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionName {
+    /// The function's name.
+    pub name: Atom,
+    /// Its number of arguments.
+    pub arity: u32,
+}
+
+/// A function of a named module, `module:function/arity`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Mfa {
+    /// The module that exports it.
+    pub module: Atom,
+    /// The function's name.
+    pub function: Atom,
+    /// Its number of arguments.
+    pub arity: u32,
+}
+
+/// A function as a value.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Fun {
+    /// `fun M:F/A`.
+    External(Mfa),
+}
+
+/// The elements of a tuple.
+#[derive(Clone, Debug)]
+pub struct Tuple(Box<[Term]>);
+
+/// A list cell, `[head | tail]`.
+#[derive(Debug)]
+pub struct Cons {
+    /// The first element.
+    pub head: Term,
+    /// The rest, which in a proper list is a list.
+    pub tail: Term,
+}
+
+impl FunctionName {
+    /// `name/arity`.
+    pub fn new(name: Atom, arity: u32) -> Self {
+        Self { name, arity }
+    }
+}
+
+impl Term {
+    /// A tuple of these elements.
+    pub fn tuple(elements: impl IntoIterator<Item = Term>) -> Term {
+        Term::Tuple(Arc::new(Tuple(elements.into_iter().collect())))
+    }
+
+    /// `[head | tail]`.
+    pub fn cons(head: Term, tail: Term) -> Term {
+        Term::Cons(Arc::new(Cons { head, tail }))
+    }
+
+    /// A proper list of these elements.
+    pub fn list(elements: impl IntoIterator<Item = Term>) -> Term {
+        Term::list_with_tail(elements.into_iter().collect::<Vec<_>>().into_iter(), Term::Nil)
+    }
+
+    /// `[elements... | tail]`.
+    pub fn list_with_tail(elements: impl DoubleEndedIterator<Item = Term>, tail: Term) -> Term {
+        elements.rfold(tail, |tail, head| Term::cons(head, tail))
+    }
+
+    /// The list of the characters of `text`.
+    pub fn string(text: &str) -> Term {
+        Term::list_with_tail(text.chars().map(Term::from), Term::Nil)
+    }
+
+    /// A binary of these bytes.
+    pub fn binary(bytes: impl Into<Vec<u8>>) -> Term {
+        Bits::from(bytes.into()).into()
+    }
+
+    /// A map of these pairs. Of equal keys, the last one stays.
+    pub fn map(pairs: impl IntoIterator<Item = (Term, Term)>) -> Term {
+        Map::from_iter(pairs).into()
+    }
+
+    /// The atom, if this is one.
+    pub fn as_atom(&self) -> Option<Atom> {
+        if let Term::Atom(atom) = self { Some(*atom) } else { None }
+    }
+
+    /// The integer, if this is one that fits in 64 bits.
+    pub fn as_i64(&self) -> Option<i64> {
+        if let Term::Integer(value) = self { Some(*value) } else { None }
+    }
+
+    /// The elements, if this is a tuple.
+    pub fn as_tuple(&self) -> Option<&[Term]> {
+        if let Term::Tuple(tuple) = self { Some(tuple) } else { None }
+    }
+
+    /// The map, if this is one.
+    pub fn as_map(&self) -> Option<&Map> {
+        if let Term::Map(map) = self { Some(map) } else { None }
+    }
+
+    /// The bytes, if this is a binary.
+    pub fn as_binary(&self) -> Option<&[u8]> {
+        if let Term::Bits(bits) = self { bits.as_bytes() } else { None }
+    }
+
+    /// Walks the cells of a list. A term that is no list has none.
+    pub fn elements(&self) -> Elements<'_> {
+        Elements(self)
+    }
+
+    /// The elements, if this is a proper list.
+    pub fn to_vec(&self) -> Option<Vec<&Term>> {
+        let mut elements = self.elements();
+        let items = elements.by_ref().collect();
+        matches!(elements.rest(), Term::Nil).then_some(items)
+    }
+
+    /// The text, if this is a proper list of characters.
+    pub fn to_text(&self) -> Option<String> {
+        let mut elements = self.elements();
+        let text = elements.by_ref().map(|term| char::from_u32(term.as_i64()?.try_into().ok()?)).collect();
+        if matches!(elements.rest(), Term::Nil) { text } else { None }
+    }
+
+    fn has_subterms(&self) -> bool {
+        matches!(self, Term::Tuple(_) | Term::Map(_) | Term::Cons(_))
+    }
+}
+
+/// An iterator over the elements of a list.
+#[derive(Clone, Debug)]
+pub struct Elements<'a>(&'a Term);
+
+impl<'a> Elements<'a> {
+    /// What has not been walked yet: after the last element, the list's tail.
+    pub fn rest(&self) -> &'a Term {
+        self.0
+    }
+}
+
+impl<'a> Iterator for Elements<'a> {
+    type Item = &'a Term;
+
+    fn next(&mut self) -> Option<&'a Term> {
+        let Term::Cons(cell) = self.0 else { return None };
+        self.0 = &cell.tail;
+        Some(&cell.head)
+    }
+}
+
+impl Deref for Tuple {
+    type Target = [Term];
+
+    fn deref(&self) -> &[Term] {
+        &self.0
+    }
+}
+
+impl Drop for Tuple {
+    fn drop(&mut self) {
+        recurse(|| drop(mem::take(&mut self.0)));
+    }
+}
+
+impl Drop for Cons {
+    fn drop(&mut self) {
+        if self.head.has_subterms() {
+            recurse(|| drop(mem::take(&mut self.head)));
+        }
+        while let Term::Cons(next) = mem::take(&mut self.tail) {
+            let Some(mut next) = Arc::into_inner(next) else { break };
+            self.tail = mem::take(&mut next.tail);
+        }
+    }
+}
+
+macro_rules! term_from {
+    ($($source:ty => |$value:ident| $term:expr;)*) => {
+        $(impl From<$source> for Term {
+            fn from($value: $source) -> Term {
+                $term
+            }
+        })*
+    };
+}
+
+term_from! {
+    Atom => |atom| Term::Atom(atom);
+    bool => |value| Term::Atom(value.into());
+    i64 => |value| Term::Integer(value);
+    i32 => |value| Term::Integer(value.into());
+    u32 => |value| Term::Integer(value.into());
+    u8 => |value| Term::Integer(value.into());
+    usize => |value| Term::from(value as u64);
+    u64 => |value| i64::try_from(value).map_or_else(|_| BigInt::from(value).into(), Term::Integer);
+    char => |value| Term::from(u32::from(value));
+    f64 => |value| Term::Float(value);
+    BigInt => |value| value.to_i64().map_or_else(|| Term::BigInteger(Arc::new(value)), Term::Integer);
+    Bits => |bits| Term::Bits(Arc::new(bits));
+    Map => |map| Term::Map(Arc::new(map));
+    Mfa => |mfa| Term::Fun(Arc::new(Fun::External(mfa)));
+    FunctionName => |function| Term::tuple([function.name.into(), function.arity.into()]);
+}
