@@ -12,6 +12,7 @@ mod atom;
 mod bits;
 mod map;
 mod order;
+pub mod print;
 mod release;
 mod term;
 
