@@ -10,6 +10,7 @@
 
 mod atom;
 mod bits;
+pub mod external;
 mod map;
 mod order;
 pub mod print;
