@@ -7,6 +7,7 @@
 mod opcode;
 
 pub use opcode::Opcode;
+use rustc_hash::FxHashMap;
 use term::{Atom, FunctionName, Mfa, Term};
 
 /// The code of a module.
@@ -20,6 +21,18 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// The native records that the module defines.
     pub records: Vec<NativeRecord>,
+}
+
+impl Module {
+    /// The entry label of each function, with labels numbered across the module as files and listings have them.
+    pub(crate) fn entry_labels(&self) -> FxHashMap<FunctionName, u32> {
+        let mut base = 0;
+        let entry = |function: &Function| {
+            base += function.label_count;
+            (function.name, base - function.label_count + function.entry.0)
+        };
+        self.functions.iter().map(entry).collect()
+    }
 }
 
 /// The definition of a native record.
