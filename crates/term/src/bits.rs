@@ -1,3 +1,5 @@
+use crate::Term;
+
 /// A sequence of bits: a binary when its length is a multiple of eight.
 // The unused low bits of the last byte are zero, which makes the derived order Erlang's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,6 +54,27 @@ impl Bits {
     /// Appends all of `other`.
     pub fn append(&mut self, other: &Bits) {
         self.push(&other.bytes, other.len);
+    }
+
+    /// Appends the low `len` bits of an integer, as the segment `Integer:Len` does. `None` if it is no integer.
+    pub fn push_integer(&mut self, integer: &Term, len: usize, little_endian: bool) -> Option<()> {
+        let mut bytes: Vec<u8> = match integer {
+            Term::Integer(value) => value.to_le_bytes().into(),
+            Term::BigInteger(value) => value.to_signed_bytes_le(),
+            _ => return None,
+        };
+        let sign = if bytes.last().is_some_and(|top| *top >= 0x80) { 0xFF } else { 0 };
+        bytes.resize(len / 8 + 1, sign);
+        let top = [bytes.pop()?.unbounded_shl(8 - len as u32 % 8)];
+        if little_endian {
+            self.push(&bytes, bytes.len() * 8);
+            self.push(&top, len % 8);
+        } else {
+            bytes.reverse();
+            self.push(&top, len % 8);
+            self.push(&bytes, bytes.len() * 8);
+        }
+        Some(())
     }
 
     /// A copy of `len` bits from bit `start`, if there are that many.

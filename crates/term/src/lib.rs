@@ -9,6 +9,7 @@
 //! ```
 
 mod atom;
+pub mod bif;
 mod bits;
 pub mod external;
 mod map;
