@@ -1,6 +1,11 @@
 //! The compact encoding of operands: a three-bit tag, and a number of any size.
 
+use nom::Parser;
+use nom::bytes::complete::take;
+use nom::number::complete::be_u8;
 use term::BigInt;
+
+use crate::read::{Parsed, refuse};
 
 /// What the number of an operand means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,4 +75,48 @@ fn put_bytes(out: &mut Vec<u8>, tag: Tag, bytes: &[u8]) {
         put(out, Tag::Unsigned, bytes.len() as u64 - 9);
     }
     out.extend_from_slice(bytes);
+}
+
+/// The number of an operand that has been read.
+pub(crate) enum Number {
+    Small(i64),
+    Big(BigInt),
+}
+
+/// A tag and its number.
+pub(crate) fn tagged(input: &[u8]) -> Parsed<'_, (Tag, Number)> {
+    let (rest, first) = be_u8(input)?;
+    let tag = match first & 7 {
+        0 => Tag::Unsigned,
+        // No compiler writes tag 6, a character, which the VM reads as an integer.
+        1 | 6 => Tag::Integer,
+        2 => Tag::Atom,
+        3 => Tag::X,
+        4 => Tag::Y,
+        5 => Tag::Label,
+        _ => Tag::Extended,
+    };
+    let (rest, number) = if first & 0x08 == 0 {
+        (rest, Number::Small((first >> 4).into()))
+    } else if first & 0x10 == 0 {
+        be_u8.map(|low| Number::Small(i64::from(first & 0xE0) << 3 | i64::from(low))).parse(rest)?
+    } else {
+        let (rest, length) = match first >> 5 {
+            7 if rest.first().is_some_and(|next| next >> 3 == 0x1F) => return refuse(input),
+            7 => unsigned.map(|extra| extra as usize + 9).parse(rest)?,
+            short => (rest, usize::from(short) + 2),
+        };
+        let narrow = |value: BigInt| i64::try_from(&value).map_or(Number::Big(value), Number::Small);
+        take(length).map(BigInt::from_signed_bytes_be).map(narrow).parse(rest)?
+    };
+    Ok((rest, (tag, number)))
+}
+
+/// A count or an index.
+pub(crate) fn unsigned(input: &[u8]) -> Parsed<'_, u32> {
+    let count = |operand| match operand {
+        (Tag::Unsigned, Number::Small(value)) => u32::try_from(value).ok(),
+        _ => None,
+    };
+    tagged.map_opt(count).parse(input)
 }

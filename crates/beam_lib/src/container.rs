@@ -46,8 +46,10 @@ known_chunks! {
 }
 
 impl ChunkId {
-    /// The chunks that a module's checksum covers after its atoms, in order.
-    pub(crate) const CHECKSUMMED: [ChunkId; 9] = [
+    /// The chunks that a module's checksum covers, in order.
+    pub(crate) const CHECKSUMMED: [ChunkId; 11] = [
+        Self::LATIN1_ATOMS,
+        Self::ATOMS,
         Self::CODE,
         Self::STRINGS,
         Self::IMPORTS,

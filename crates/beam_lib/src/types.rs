@@ -1,8 +1,13 @@
 //! Register types, as the Type chunk and as listings write them.
 
+use nom::Parser;
+use nom::combinator::cond;
+use nom::multi::length_count;
+use nom::number::complete::{be_i64, be_u8, be_u16, be_u32};
 use term::{Release, Term, atom};
 
 use crate::code::RegisterType as Type;
+use crate::read::Parsed;
 
 const NUMBER: u16 = Type::INTEGER | Type::FLOAT;
 const LIST: u16 = Type::CONS | Type::NIL;
@@ -138,4 +143,83 @@ impl Type {
     pub fn to_term(&self, release: Release) -> Term {
         self.listed.clone().unwrap_or_else(|| StoredType::new(self, release).to_term(release))
     }
+}
+
+impl Type {
+    /// Reads a type as a listing writes it.
+    pub(crate) fn from_term(listed: &Term) -> Option<Type> {
+        let mut ty = Type { kinds: 0, min: None, max: None, unit: 1, listed: Some(listed.clone()) };
+        match listed.as_tuple() {
+            Some([tag, parts @ ..]) if tag.as_atom()? == atom!("t_union") => {
+                parts.iter().try_for_each(|part| ty.include(part))?;
+            }
+            _ => ty.include(listed)?,
+        }
+        Some(ty)
+    }
+
+    fn include(&mut self, part: &Term) -> Option<()> {
+        let (tag, first) = match part {
+            Term::Atom(name) => (*name, None),
+            Term::Tuple(fields) => (fields.first()?.as_atom()?, fields.get(1)),
+            // A union lists its tuples as `{Key, Type}`, and its native records plainly.
+            Term::Cons(cell) => {
+                self.kinds |= if cell.head.as_tuple()?.len() == 2 { Type::TUPLE } else { Type::RECORD };
+                return Some(());
+            }
+            _ => return None,
+        };
+        match (tag.as_str(), first) {
+            ("t_integer" | "t_number", Some(Term::Tuple(range))) if range.len() == 2 => {
+                (self.min, self.max) = (range[0].as_i64(), range[1].as_i64());
+            }
+            ("t_bitstring", Some(unit)) => self.unit = unit.as_i64()?.try_into().ok()?,
+            _ => {}
+        }
+        self.kinds |= match tag.as_str() {
+            "any" => Type::ANY,
+            "none" => 0,
+            "t_atom" => Type::ATOM,
+            "t_bitstring" | "t_bs_context" | "t_bs_matchable" => Type::BITSTRING,
+            "t_cons" => Type::CONS,
+            "nil" => Type::NIL,
+            "t_list" => LIST,
+            "t_float" => Type::FLOAT,
+            "t_integer" => Type::INTEGER,
+            "t_number" => NUMBER,
+            "t_fun" => Type::FUN,
+            "t_map" => Type::MAP,
+            "t_tuple" => Type::TUPLE,
+            "t_record" => Type::RECORD,
+            "pid" => Type::PID,
+            "port" => Type::PORT,
+            "reference" => Type::REFERENCE,
+            "identifier" => IDENTIFIER,
+            "other" => OTHER,
+            _ => return None,
+        };
+        Some(())
+    }
+}
+
+/// The entries of a Type chunk. As in the VM, a version that is not understood yields no types.
+pub(crate) fn parse_chunk(input: &[u8]) -> Parsed<'_, Vec<Type>> {
+    let (input, version) = be_u32(input)?;
+    if !(2..=4).contains(&version) {
+        return Ok((input, Vec::new()));
+    }
+    let first = first_flag(version);
+    let entry = |input| {
+        let (input, mut bits) = be_u16(input)?;
+        if version == 2 {
+            // OTP 26 had a kind of its own for match contexts, after the bitstrings.
+            bits = bits & 3 | (bits & !3) >> 1;
+        }
+        let flag = |number: u16| bits & first << number != 0;
+        let (input, (min, max, unit)) =
+            (cond(flag(0), be_i64), cond(flag(1), be_i64), cond(flag(2), be_u8)).parse(input)?;
+        let kinds = if bits & (first - 1) == first - 1 { Type::ANY } else { bits & (first - 1) };
+        Ok((input, Type { kinds, min, max, unit: unit.map_or(1, |unit| u16::from(unit) + 1), listed: None }))
+    };
+    length_count(be_u32, entry).parse(input)
 }

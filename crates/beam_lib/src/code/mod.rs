@@ -4,8 +4,10 @@
 //! literals, imports and other functions by value instead of by index. A [`Function`] is thus self-contained, and
 //! functions can be generated in parallel or kept from one build to the next.
 
+mod link;
 mod opcode;
 
+pub(crate) use link::link;
 pub use opcode::Opcode;
 use rustc_hash::FxHashMap;
 use term::{Atom, FunctionName, Mfa, Term};
@@ -196,6 +198,18 @@ impl Function {
     pub fn push(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) {
         self.operands.extend(operands);
         self.opcodes.push((opcode, self.operands.len() as u32));
+    }
+
+    /// Stores a constant, and returns its index for [`Operand::Literal`] or [`Operand::String`].
+    pub fn add_literal(&mut self, value: Term) -> u32 {
+        self.literals.push(value);
+        self.literals.len() as u32 - 1
+    }
+
+    /// Stores a type, and returns its index for [`Operand::Typed`].
+    pub fn add_type(&mut self, ty: RegisterType) -> u32 {
+        self.types.push(ty);
+        self.types.len() as u32 - 1
     }
 
     /// The instructions, in order.
