@@ -1,0 +1,193 @@
+//! The sizes and types of the segments of binaries.
+
+use diagnostic::Location;
+use erl_parse::ast::{Expr, ExprKind, Segment, Specifier};
+use term::{Atom, FunctionName, Term, atom};
+
+use crate::linter::Linter;
+use crate::support::{as_atom, constant, is_integer, written};
+use crate::variables::Twins;
+
+problems! {
+    /// A mistake in the bit syntax.
+    enum BinaryProblem {
+        UndefinedType(specifier: Term) = "undefined_bittype", "bit type {} undefined", written(&specifier)
+            => "the types are integer, float, binary, bytes, bitstring, bits, utf8, utf16 and utf32";
+        Conflict(second: Term, first: Term, property: &'static str) = "bittype_mismatch",
+            "conflict in {property} specification for bit field: '{second}' and '{first}'";
+        UnitWithoutSize = "bittype_unit", "a bit unit size must not be specified unless a size is specified too";
+        SizedUtf = "utf_bittype_size_or_unit",
+            "neither size nor unit must be given for segments of type utf8/utf16/utf32";
+        IllegalSize = "illegal_bitsize", "illegal bit size"
+            => "a size in a pattern must be a guard expression";
+        LocalCallInSize(function: FunctionName) = "illegal_bitsize_local_call",
+            "call to local/imported function {function} is illegal\nin a size expression for a binary segment";
+        NonIntegerSize = "non_integer_bitsize",
+            "a size expression in a pattern evaluates to a non-integer value;\nthis pattern cannot possibly match";
+        BadFloatSize = "bad_bitsize", "bad float bit size" => "a float has 16, 32 or 64 bits";
+        UnsizedNotLast = "unsized_binary_not_at_end",
+            "a binary field without size is only allowed at the end of a binary pattern";
+        UnsizedInGenerator = "unsized_binary_in_bin_gen_pattern",
+            "binary fields without size are not allowed in patterns of bit string generators";
+        TypedString = "typed_literal_string", "a literal string in a binary pattern must not have a type or a size";
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Size {
+    Default,
+    /// The atom `all`.
+    All,
+    Known(i64),
+    Unknown,
+}
+
+impl Size {
+    fn of_constant(size: &Expr) -> Option<Size> {
+        constant(size).filter(is_integer).map(|value| Size::Known(value.as_i64().unwrap_or(i64::MAX)))
+    }
+}
+
+/// What the specifiers of a segment say.
+#[derive(Default)]
+pub(crate) struct SegmentType {
+    pub kind: Option<Atom>,
+    pub unit: Option<i64>,
+    sign: Option<Atom>,
+    endianness: Option<Atom>,
+}
+
+impl SegmentType {
+    pub fn of(segment: &Segment) -> Result<Self, BinaryProblem> {
+        let mut ty = SegmentType::default();
+        segment.specifiers.iter().flatten().try_for_each(|specifier| ty.add(specifier))?;
+        Ok(ty)
+    }
+
+    fn add(&mut self, Specifier { name, value }: &Specifier) -> Result<(), BinaryProblem> {
+        fn set<T: Copy + PartialEq + Into<Term>>(
+            slot: &mut Option<T>,
+            value: T,
+            property: &'static str,
+        ) -> Result<(), BinaryProblem> {
+            match slot.replace(value) {
+                Some(first) if first != value => Err(BinaryProblem::Conflict(value.into(), first.into(), property)),
+                _ => Ok(()),
+            }
+        }
+        match (name.as_str(), value) {
+            ("integer" | "float" | "binary" | "utf8" | "utf16" | "utf32", None) => set(&mut self.kind, *name, "type"),
+            (alias @ ("bytes" | "bits" | "bitstring"), None) => {
+                set(&mut self.kind, atom!("binary"), "type")?;
+                set(&mut self.unit, if alias == "bytes" { 8 } else { 1 }, "unit")
+            }
+            ("big" | "little" | "native", None) => set(&mut self.endianness, *name, "endianness"),
+            ("signed" | "unsigned", None) => set(&mut self.sign, *name, "sign"),
+            ("unit", Some(Term::Integer(unit @ 1..=256))) => set(&mut self.unit, *unit, "unit"),
+            (_, None) => Err(BinaryProblem::UndefinedType((*name).into())),
+            (_, Some(value)) => Err(BinaryProblem::UndefinedType(Term::tuple([(*name).into(), value.clone()]))),
+        }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        self.kind.map_or("integer", Atom::as_str)
+    }
+}
+
+fn has_specifier(segment: &Segment, names: &[&str]) -> bool {
+    segment.specifiers.iter().flatten().any(|specifier| names.contains(&specifier.name.as_str()))
+}
+
+impl<'a> Linter<'a> {
+    /// Checks a binary that is built, with `check` for its values and sizes.
+    pub fn binary(&mut self, segments: &'a [Segment], check: fn(&mut Self, &'a Expr)) {
+        let group = self.scope.group();
+        for segment in segments {
+            check(self, &segment.value);
+            self.scope.set_aside(group.start);
+            let size = match segment.size.as_deref() {
+                None => Size::Default,
+                Some(size) if as_atom(size) == Some(atom!("all")) => Size::All,
+                Some(size) => Size::of_constant(size).unwrap_or_else(|| {
+                    check(self, size);
+                    self.scope.set_aside(group.start);
+                    Size::Unknown
+                }),
+            };
+            self.segment_type(segment, size);
+        }
+        self.join(group, Twins::Unrelated);
+    }
+
+    /// Whether a segment of a pattern is anything but a string with a size or a type that it cannot have.
+    pub fn check_string_segment(&mut self, segment: &Segment) -> bool {
+        let legal = !matches!(segment.value.kind, ExprKind::String(_))
+            || segment.size.is_none()
+                && (segment.specifiers.is_none() || has_specifier(segment, &["utf8", "utf16", "utf32"]));
+        if !legal {
+            self.error(segment.at, BinaryProblem::TypedString);
+        }
+        legal
+    }
+
+    /// Checks the size and type of a segment of a pattern. `open_ended` is the previous segment if that takes
+    /// all that is left, and the result says the same of this one.
+    pub fn pattern_segment(&mut self, segment: &'a Segment, open_ended: Option<Location>) -> Option<Location> {
+        let size = match segment.size.as_deref() {
+            None => Size::Default,
+            Some(size) => Size::of_constant(size).unwrap_or_else(|| self.computed_size(size)),
+        };
+        if let Some(previous) = open_ended {
+            self.error(previous, BinaryProblem::UnsizedNotLast);
+        }
+        self.segment_type(segment, size).then_some(segment.at)
+    }
+
+    fn computed_size(&mut self, size: &'a Expr) -> Size {
+        self.pattern.in_size = true;
+        self.expression_in_pattern(size);
+        self.pattern.in_size = false;
+        let constructor = matches!(
+            size.kind,
+            ExprKind::Binary(_) | ExprKind::Cons(..) | ExprKind::Map(None, _) | ExprKind::Nil | ExprKind::Tuple(_)
+        );
+        if constructor || matches!(constant(size), Some(Term::Atom(_) | Term::Float(_))) {
+            self.warning(size.at, BinaryProblem::NonIntegerSize);
+        }
+        Size::Unknown
+    }
+
+    /// Checks that size and specifiers agree, and tells whether the segment is a binary of any length.
+    fn segment_type(&mut self, segment: &Segment, size: Size) -> bool {
+        let error = match SegmentType::of(segment) {
+            Err(error) => error,
+            Ok(ty) => match (ty.kind(), size, ty.unit) {
+                ("binary", ..) => return matches!(size, Size::Default | Size::All),
+                (_, Size::Default, None) => return false,
+                ("utf8" | "utf16" | "utf32", ..) => BinaryProblem::SizedUtf,
+                (_, Size::Default, Some(_)) => BinaryProblem::UnitWithoutSize,
+                (_, Size::All, _) => BinaryProblem::IllegalSize,
+                ("float", Size::Known(size), unit)
+                    if !matches!(size.saturating_mul(unit.unwrap_or(1)), 16 | 32 | 64) =>
+                {
+                    self.warning(segment.at, BinaryProblem::BadFloatSize);
+                    return false;
+                }
+                _ => return false,
+            },
+        };
+        self.error(segment.at, error);
+        false
+    }
+
+    /// Checks that the pattern of a binary generator leaves something for the next step.
+    pub fn check_binary_generator(&mut self, pattern: &Expr) {
+        if let ExprKind::Binary(segments) = &pattern.kind
+            && let Some(last) = segments.last()
+            && last.size.is_none()
+            && has_specifier(last, &["binary", "bytes", "bits", "bitstring"])
+        {
+            self.error(last.at, BinaryProblem::UnsizedInGenerator);
+        }
+    }
+}

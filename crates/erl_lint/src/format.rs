@@ -1,0 +1,146 @@
+//! Calls of `io:format` and its kin: the format string, and the number of arguments.
+
+use diagnostic::Location;
+use erl_parse::ast::{Expr, ExprKind};
+
+use crate::linter::Linter;
+use crate::support::{list_parts, start_of};
+
+problems! {
+    /// A mistake in a call that formats text.
+    enum FormatProblem {
+        WrongArity = "format_error", "format call with wrong number of arguments";
+        NotConstant = "format_error", "format string not a textual constant";
+        NotList = "format_error", "format arguments not a list" => "put the arguments in `[...]`";
+        PerhapsNotList = "format_error", "format arguments perhaps not a list";
+        Invalid(reason: String) = "format_error", "format string invalid ({reason})" => "a plain tilde is `~~`";
+        NoList(needed: usize) = "format_error", "{}, but no argument list is given", requirement(needed);
+        Mismatch(needed: usize, given: usize) = "format_error",
+            "{}, but the argument list {}", requirement(needed), contents(given, needed);
+    }
+}
+
+fn arguments(count: usize) -> String {
+    format!("{count} argument{}", if count == 1 { "" } else { "s" })
+}
+
+fn requirement(needed: usize) -> String {
+    match needed {
+        0 => "the format string requires an empty argument list".into(),
+        _ => format!("the format string requires an argument list with {}", arguments(needed)),
+    }
+}
+
+fn contents(given: usize, needed: usize) -> String {
+    match given {
+        0 => "is empty".into(),
+        _ => format!("contains {}{}", if given < needed { "only " } else { "" }, arguments(given)),
+    }
+}
+
+impl Linter<'_> {
+    pub fn check_format(&mut self, arguments: &[Expr], at: Location) {
+        if let Err((at, problem)) = check_call(arguments, at) {
+            let doubt = matches!(problem, FormatProblem::NotConstant | FormatProblem::PerhapsNotList);
+            if self.settings.format_level > i64::from(doubt) {
+                self.warning(at, problem);
+            }
+        }
+    }
+}
+
+fn check_call(arguments: &[Expr], at: Location) -> Result<(), (Location, FormatProblem)> {
+    let (format, list) = match arguments {
+        [format] => (format, None),
+        [format, list] | [_, format, list] => (format, Some(list)),
+        _ => return Err((at, FormatProblem::WrongArity)),
+    };
+    let text = match &format.kind {
+        ExprKind::String(text) => text,
+        ExprKind::Atom(text) => text.as_str(),
+        _ => return Err((start_of(format), FormatProblem::NotConstant)),
+    };
+    let given = list.map(|list| length(list).map(|given| (list.at, given))).transpose()?;
+    let needed = count_arguments(text).map_err(|reason| (format.at, FormatProblem::Invalid(reason)))?;
+    match given {
+        None if needed > 0 => Err((format.at, FormatProblem::NoList(needed))),
+        Some((at, given)) if given != needed => Err((at, FormatProblem::Mismatch(needed, given))),
+        _ => Ok(()),
+    }
+}
+
+fn length(list: &Expr) -> Result<usize, (Location, FormatProblem)> {
+    if let ExprKind::String(text) = &list.kind {
+        return Ok(text.chars().count());
+    }
+    let (length, tail) = list_parts(list).enumerate().last().unwrap_or((0, list));
+    match tail.kind {
+        ExprKind::Nil => Ok(length),
+        ExprKind::Atom(_) | ExprKind::Integer(_) | ExprKind::BigInteger(_) | ExprKind::Float(_) => {
+            Err((list.at, FormatProblem::NotList))
+        }
+        _ => Err((start_of(list), FormatProblem::PerhapsNotList)),
+    }
+}
+
+/// How many arguments a format string consumes, or what is wrong with it.
+fn count_arguments(mut text: &str) -> Result<usize, String> {
+    let mut needed = 0;
+    while let Some((_, sequence)) = text.split_once('~') {
+        let rest = skip_fields(sequence, &mut needed);
+        let (modifiers, rest) = rest.split_at(rest.find(|c| !"kKlt".contains(c)).unwrap_or(rest.len()));
+        if let Some((_, repeated)) = modifiers.char_indices().find(|&(index, c)| modifiers[..index].contains(c)) {
+            return Err(format!("repeated modifier {repeated}"));
+        }
+        let control = rest.chars().next().ok_or("truncated")?;
+        check_modifiers(modifiers, control)?;
+        needed += usize::from(modifiers.contains('K'));
+        needed += match control {
+            '~' | 'n' => 0,
+            'c' | 'f' | 'e' | 'g' | 's' | 'w' | 'p' | 'b' | 'B' | '+' | '#' | 'i' => 1,
+            'W' | 'P' | 'x' | 'X' => 2,
+            _ => return Err(format!("invalid control ~{control}")),
+        };
+        text = &rest[control.len_utf8()..];
+    }
+    Ok(needed)
+}
+
+/// Skips `Width.Precision.Padding`, of which each `*` takes an argument.
+fn skip_fields<'t>(text: &'t str, needed: &mut usize) -> &'t str {
+    let mut number = |text: &'t str| match text.strip_prefix('*') {
+        Some(rest) => {
+            *needed += 1;
+            rest
+        }
+        None => text.trim_start_matches(|c: char| c.is_ascii_digit()),
+    };
+    let unsigned = text.strip_prefix('-').filter(|rest| rest.starts_with(|c: char| c == '*' || c.is_ascii_digit()));
+    let text = number(unsigned.unwrap_or(text));
+    let Some(text) = text.strip_prefix('.').map(number) else { return text };
+    let mut characters = text.chars();
+    match (characters.next(), characters.next()) {
+        (Some('.'), Some(padding)) => {
+            *needed += usize::from(padding == '*');
+            characters.as_str()
+        }
+        _ => text,
+    }
+}
+
+fn check_modifiers(modifiers: &str, control: char) -> Result<(), String> {
+    if modifiers.is_empty() {
+        return Ok(());
+    }
+    for (rivals, controls) in [("l", "Pp"), ("lt", "cPpsWw"), ("Kk", "PpWw")] {
+        let present: String = rivals.chars().filter(|&modifier| modifiers.contains(modifier)).collect();
+        match present.len() {
+            2 => return Err(format!("conflicting modifiers ~{present}{control}")),
+            1 if !controls.contains(control) => {
+                return Err(format!("invalid modifier/control combination ~{present}{control}"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

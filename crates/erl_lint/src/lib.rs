@@ -1,0 +1,50 @@
+//! Erlang's errors and warnings, in the words, places and order of OTP's `erl_lint`.
+//!
+//! ```
+//! use diagnostic::Location;
+//! use erl_parse::ast::{Attribute, Form};
+//! use term::{FunctionName, atom};
+//!
+//! let forms = [
+//!     Form::Attribute(Location::new(1, 2), Attribute::Module(atom!("m"))),
+//!     Form::Attribute(Location::new(2, 2), Attribute::Export(vec![FunctionName::new(atom!("f"), 0)])),
+//! ];
+//! let options = erl_lint::Options::new("m.erl");
+//! let problems = erl_lint::module(&forms, &options, &options.release);
+//! assert_eq!(problems[0].to_string(), "m.erl:2:2: function f/0 undefined");
+//! ```
+
+#[macro_use]
+mod report;
+
+mod attributes;
+mod behaviours;
+mod binaries;
+mod calls;
+mod expressions;
+mod facts;
+mod format;
+mod functions;
+mod guards;
+mod linter;
+mod options;
+mod patterns;
+mod records;
+mod scope;
+mod suggest;
+mod support;
+mod types;
+mod variables;
+
+pub use behaviours::{Behaviours, Callbacks};
+use diagnostic::Problem;
+use erl_parse::ast::Form;
+pub use options::Options;
+
+/// Checks a module as `erl_lint:module/3` does, and gives its errors and then its warnings in erlc's order,
+/// with those of earlier stages that travel among the forms.
+///
+/// Reads no files: `behaviours` supplies the callbacks of other modules.
+pub fn module(forms: &[Form], options: &Options, behaviours: &dyn Behaviours) -> Vec<Problem> {
+    linter::Linter::new(forms, options).check(forms, behaviours)
+}

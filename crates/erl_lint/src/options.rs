@@ -1,0 +1,176 @@
+//! The compiler options that concern the linter, from the caller and from `-compile` attributes.
+
+use std::sync::Arc;
+
+use erl_parse::ast::{Attribute, Form};
+use rustc_hash::FxHashSet;
+use term::{Atom, Release, Term, atom};
+
+use crate::support::flatten;
+
+/// What the linter needs to know besides the forms.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The file that problems are reported in until a `-file` attribute names another.
+    pub file: Arc<str>,
+    /// The release whose rules and defaults apply.
+    pub release: Release,
+    /// Options as `compile:file/2` takes them, such as `nowarn_unused_vars` or `{features,[compr_assign]}`.
+    pub terms: Vec<Term>,
+}
+
+impl Options {
+    /// The defaults of the newest release.
+    pub fn new(file: impl Into<Arc<str>>) -> Self {
+        Options { file: file.into(), release: Release::default(), terms: Vec::new() }
+    }
+}
+
+macro_rules! switches {
+    ($($variant:ident = $name:literal, exists: $exists:pat, on: $on:pat,)*) => {
+        /// A kind of warning that `warn_NAME` and `nowarn_NAME` turn on and off.
+        #[derive(Clone, Copy)]
+        pub(crate) enum Warn { $($variant),* }
+
+        impl Warn {
+            fn named(name: &str, release: u32) -> Option<Warn> {
+                match (name, release) {
+                    $(($name, $exists) => Some(Warn::$variant),)*
+                    _ => None,
+                }
+            }
+
+            fn defaults(release: u32) -> u64 {
+                0 $(| u64::from(matches!(Some(release), $on)) << Warn::$variant as u32)*
+            }
+        }
+    };
+}
+
+switches! {
+    Behaviours = "behaviours", exists: 28.., on: Some(_),
+    BifClash = "bif_clash", exists: _, on: Some(_),
+    ConflictingBehaviours = "conflicting_behaviours", exists: 28.., on: Some(_),
+    DeprecatedCallback = "deprecated_callback", exists: _, on: Some(_),
+    DeprecatedCatch = "deprecated_catch", exists: 28.., on: Some(29..),
+    DeprecatedFunction = "deprecated_function", exists: _, on: Some(_),
+    DeprecatedType = "deprecated_type", exists: _, on: Some(_),
+    ExportAll = "export_all", exists: _, on: Some(_),
+    ExportVarSubexpr = "export_var_subexpr", exists: 29.., on: Some(29..),
+    ExportVars = "export_vars", exists: _, on: None,
+    IllDefinedBehaviourCallbacks = "ill_defined_behaviour_callbacks", exists: 28.., on: Some(_),
+    IllDefinedOptionalCallbacks = "ill_defined_optional_callbacks", exists: 28.., on: Some(_),
+    Keywords = "keywords", exists: _, on: None,
+    MatchAliasPats = "match_alias_pats", exists: 29.., on: Some(29..),
+    MatchFloatZero = "match_float_zero", exists: _, on: Some(_),
+    MissingSpec = "missing_spec", exists: _, on: None,
+    MissingSpecAll = "missing_spec_all", exists: _, on: None,
+    MissingSpecDocumented = "missing_spec_documented", exists: _, on: None,
+    NativeRecordHeader = "native_record_header", exists: 29.., on: Some(29..),
+    NifInline = "nif_inline", exists: _, on: Some(_),
+    NoValue = "novalue", exists: 29.., on: Some(29..),
+    ObsoleteBoolOp = "obsolete_bool_op", exists: 29.., on: None,
+    ObsoleteGuard = "obsolete_guard", exists: _, on: Some(_),
+    PossiblyUnsafeFunction = "possibly_unsafe_function", exists: 29.., on: None,
+    RedefinedBuiltinType = "redefined_builtin_type", exists: _, on: Some(_),
+    Removed = "removed", exists: _, on: Some(_),
+    ShadowVars = "shadow_vars", exists: _, on: Some(_),
+    SingletonTypevar = "singleton_typevar", exists: 27, on: Some(27),
+    UndefinedBehaviour = "undefined_behaviour", exists: 28.., on: Some(_),
+    UndefinedBehaviourCallbacks = "undefined_behaviour_callbacks", exists: 28.., on: Some(_),
+    UndefinedBehaviourFunc = "undefined_behaviour_func", exists: 28.., on: Some(_),
+    UndefinedField = "undefined_field", exists: 29.., on: Some(29..),
+    UnderscoreMatch = "underscore_match", exists: _, on: Some(_),
+    UnexportedFunction = "unexported_function", exists: 28.., on: Some(28..),
+    UnsafeFunction = "unsafe_function", exists: 29.., on: Some(29..),
+    UntypedRecord = "untyped_record", exists: _, on: None,
+    UnusedFunction = "unused_function", exists: _, on: Some(_),
+    UnusedImport = "unused_import", exists: _, on: None,
+    UnusedRecord = "unused_record", exists: _, on: Some(_),
+    UnusedType = "unused_type", exists: _, on: Some(_),
+    UnusedVars = "unused_vars", exists: _, on: Some(_),
+    UpdateLiteral = "update_literal", exists: _, on: Some(_),
+}
+
+/// All options of one module; of two that contradict each other, the later wins.
+pub(crate) struct Settings<'a> {
+    pub release: Release,
+    /// How suspicious the check of format strings is; 0 turns it off.
+    pub format_level: i64,
+    pub export_all: bool,
+    /// Whether any function is to be inlined.
+    pub inlines: bool,
+    warnings: u64,
+    flags: FxHashSet<Atom>,
+    /// The items of options of the form `{Tag, Items}`.
+    items: FxHashSet<(Atom, &'a Term)>,
+}
+
+impl<'a> Settings<'a> {
+    pub fn new(forms: &'a [Form], options: &'a Options) -> Self {
+        let mut settings = Settings {
+            release: options.release,
+            format_level: 1,
+            export_all: false,
+            inlines: false,
+            warnings: Warn::defaults(options.release.number()),
+            flags: FxHashSet::default(),
+            items: FxHashSet::default(),
+        };
+        let attributes = forms.iter().filter_map(|form| match form {
+            Form::Attribute(_, Attribute::Other(name, value)) if *name == atom!("compile") => Some(value),
+            _ => None,
+        });
+        for option in options.terms.iter().chain(attributes.flat_map(flatten)) {
+            match (option, option.as_tuple()) {
+                (Term::Atom(flag), _) => settings.set_flag(*flag),
+                (_, Some([Term::Atom(tag), value])) => settings.set_value(*tag, value),
+                _ => {}
+            }
+        }
+        settings
+    }
+
+    fn set_flag(&mut self, flag: Atom) {
+        self.flags.insert(flag);
+        let switch = |prefix| Warn::named(flag.as_str().strip_prefix(prefix)?, self.release.number());
+        match (flag.as_str(), switch("warn_"), switch("nowarn_")) {
+            ("warn_format", ..) => self.format_level = 1,
+            ("nowarn_format", ..) => self.format_level = 0,
+            ("export_all", ..) => self.export_all = true,
+            ("inline", ..) => self.inlines = true,
+            (_, Some(on), _) => self.warnings |= 1 << on as u32,
+            (_, _, Some(off)) => self.warnings &= !(1 << off as u32),
+            _ => {}
+        }
+    }
+
+    fn set_value(&mut self, tag: Atom, value: &'a Term) {
+        match tag.as_str() {
+            "warn_format" => self.format_level = value.as_i64().unwrap_or(i64::MAX),
+            "inline" => self.inlines |= matches!(value, Term::Cons(_)),
+            _ => {}
+        }
+        self.items.extend(flatten(value).into_iter().map(|item| (tag, item)));
+    }
+
+    #[inline]
+    pub fn warns(&self, warning: Warn) -> bool {
+        self.warnings & 1 << warning as u32 != 0
+    }
+
+    pub fn has(&self, flag: Atom) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    /// Whether some option `{tag, Items}` lists the item.
+    pub fn lists(&self, tag: Atom, item: &Term) -> bool {
+        self.items.contains(&(tag, item))
+    }
+
+    /// The items of all options `{tag, Items}`, in no particular order.
+    pub fn listed(&self, tag: Atom) -> impl Iterator<Item = &'a Term> {
+        self.items.iter().filter(move |item| item.0 == tag).map(|item| item.1)
+    }
+}
