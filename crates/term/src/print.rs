@@ -227,7 +227,7 @@ fn write_escaped(out: &mut Formatter<'_>, character: char, unicode: bool) -> fmt
 impl Display for Atom {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match out.width() {
-            Some(_) => out.pad(&self.to_string()),
+            Some(_) => out.pad(&Format::TW.show(&Term::Atom(*self)).to_string()),
             None => write_atom(out, *self, true),
         }
     }
