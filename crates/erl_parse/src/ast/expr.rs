@@ -82,6 +82,24 @@ pub enum ExprKind {
     Comprehension(Box<Comprehension>),
 }
 
+impl Expr {
+    /// The atom, if this is one.
+    #[inline]
+    pub fn as_atom(&self) -> Option<Atom> {
+        if let ExprKind::Atom(atom) = self.kind { Some(atom) } else { None }
+    }
+
+    /// The heads of a chain of list cells, and the tail that ends it. Any other expression is its own tail.
+    pub fn list_parts(&self) -> (Vec<&Expr>, &Expr) {
+        let (mut heads, mut rest) = (Vec::new(), self);
+        while let ExprKind::Cons(head, tail) = &rest.kind {
+            heads.push(&**head);
+            rest = tail;
+        }
+        (heads, rest)
+    }
+}
+
 impl ExprKind {
     #[inline]
     fn is_leaf(&self) -> bool {

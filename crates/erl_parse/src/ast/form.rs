@@ -102,6 +102,17 @@ pub enum TypeDefinitionKind {
     Nominal,
 }
 
+impl TypeDefinitionKind {
+    /// The attribute's name.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Type => "type",
+            Self::Opaque => "opaque",
+            Self::Nominal => "nominal",
+        }
+    }
+}
+
 /// The body of a `-spec` or `-callback`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {

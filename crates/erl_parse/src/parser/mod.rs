@@ -1,0 +1,213 @@
+//! Recursive descent, with precedence climbing for operators.
+//!
+//! It never backtracks, so it stops at the first token that no program could continue with: the one that OTP's LALR
+//! parser names. Checks beyond the grammar are made as soon as their construct ends, as that parser's reductions are.
+
+mod attribute;
+mod control;
+mod expr;
+mod structure;
+mod types;
+
+use diagnostic::{Location, Problem, Reason};
+use erl_scan::{Literals, Token, TokenKind as T, Tokens};
+use term::{Atom, Release, Term, atom};
+
+use crate::ast::{Expr, Form, Name};
+use crate::normalise;
+
+type Parsed<V> = Result<V, Box<Problem>>;
+
+/// Parses one attribute or function, which ends with a full stop.
+pub fn parse_form(tokens: &Tokens) -> Result<Form, Box<Problem>> {
+    Parser::whole(tokens, |parser| if parser.eat(T::Minus) { parser.attribute() } else { parser.function() })
+}
+
+/// Parses expressions that are separated by commas and end with a full stop.
+pub fn parse_exprs(tokens: &Tokens) -> Result<Vec<Expr>, Box<Problem>> {
+    Parser::whole(tokens, Parser::exprs)
+}
+
+/// Parses a constant term that ends with a full stop.
+pub fn parse_term(tokens: &Tokens) -> Result<Term, Box<Problem>> {
+    parse_term_expr(tokens).map(|(term, _)| term)
+}
+
+/// Like [`parse_term`], and also gives the expression, which knows where each part of the term stands.
+pub fn parse_term_expr(tokens: &Tokens) -> Result<(Term, Expr), Box<Problem>> {
+    let bad_term =
+        |expr: &Expr, hint: String| Box::new(error_at(expr.first_location(), "bad_term", "bad term").with_hint(hint));
+    let mut exprs = parse_exprs(tokens)?;
+    if let Some(second) = exprs.get(1) {
+        return Err(bad_term(second, "end the term before this one with a full stop, not a comma".into()));
+    }
+    let expr = exprs.swap_remove(0);
+    match normalise(&expr) {
+        Ok(term) => Ok((term, expr)),
+        Err(fault) => Err(bad_term(&expr, fault.to_string())),
+    }
+}
+
+#[cold]
+fn error_at(at: Location, code: &'static str, message: &str) -> Box<Problem> {
+    let mut problem = Problem::error(code, message).at(bare(at));
+    problem.reason = Some(Reason { module: atom!("erl_parse"), descriptor: Term::string(message) });
+    Box::new(problem)
+}
+
+/// Stands for the end of the tokens. The scanner never makes it, since NUL is white space.
+const END: T = T::Other('\0');
+
+struct Parser<'a> {
+    tokens: &'a [Token],
+    literals: &'a Literals,
+    release: Release,
+    /// The index of `token`.
+    index: usize,
+    token: Token,
+}
+
+impl<'a> Parser<'a> {
+    fn whole<V>(tokens: &'a Tokens, rule: impl FnOnce(&mut Self) -> Parsed<V>) -> Parsed<V> {
+        let token = tokens.list.first().copied().unwrap_or(Token { kind: END, at: Location::NONE });
+        let mut parser =
+            Parser { tokens: &tokens.list, literals: &tokens.literals, release: tokens.release, index: 0, token };
+        let value = rule(&mut parser)?;
+        parser.expect(T::Dot)?;
+        parser.expect(END)?;
+        Ok(value)
+    }
+
+    /// Whether the syntax that OTP 29 brought is known.
+    #[inline]
+    fn since_29(&self) -> bool {
+        self.release >= Release::Otp29
+    }
+
+    #[inline]
+    fn at(&self, kind: T) -> bool {
+        self.token.kind == kind
+    }
+
+    /// The kind of the token after the current one.
+    #[inline]
+    fn second(&self) -> T {
+        self.tokens.get(self.index + 1).map_or(END, |token| token.kind)
+    }
+
+    /// Moves on, and returns the place of the token passed.
+    #[inline]
+    fn bump(&mut self) -> Location {
+        let at = self.token.at;
+        self.index += 1;
+        self.token = self.tokens.get(self.index).copied().unwrap_or(Token { kind: END, at });
+        at
+    }
+
+    #[inline]
+    fn eat(&mut self, kind: T) -> bool {
+        let found = self.at(kind);
+        if found {
+            self.bump();
+        }
+        found
+    }
+
+    #[inline]
+    fn expect(&mut self, kind: T) -> Parsed<Location> {
+        if self.at(kind) { Ok(self.bump()) } else { Err(self.unexpected()) }
+    }
+
+    fn name(&mut self, atom: Atom) -> Name {
+        Name { at: self.bump(), atom }
+    }
+
+    fn atom(&mut self) -> Parsed<Name> {
+        if let T::Atom(atom) = self.token.kind { Ok(self.name(atom)) } else { Err(self.unexpected()) }
+    }
+
+    fn variable(&mut self) -> Parsed<Name> {
+        if let T::Var(atom) = self.token.kind { Ok(self.name(atom)) } else { Err(self.unexpected()) }
+    }
+
+    fn integer(&mut self) -> Parsed<Term> {
+        let (T::Integer(_) | T::LargeInteger(_)) = self.token.kind else { return Err(self.unexpected()) };
+        let value = self.literals.symbol(self.token.kind);
+        self.bump();
+        Ok(value)
+    }
+
+    /// One or more of `item`, with `separator` between them.
+    #[inline]
+    fn separated<V>(&mut self, separator: T, mut item: impl FnMut(&mut Self) -> Parsed<V>) -> Parsed<Vec<V>> {
+        let first = item(self)?;
+        self.more(first, separator, item)
+    }
+
+    /// The same, when the first has been read.
+    #[inline]
+    fn more<V>(&mut self, first: V, separator: T, mut item: impl FnMut(&mut Self) -> Parsed<V>) -> Parsed<Vec<V>> {
+        let mut items = Vec::with_capacity(if self.at(separator) { 4 } else { 1 });
+        items.push(first);
+        while self.eat(separator) {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// Any number of `item`, with commas between them and brackets around them.
+    #[inline]
+    fn enclosed<V>(&mut self, open: T, close: T, item: impl FnMut(&mut Self) -> Parsed<V>) -> Parsed<Vec<V>> {
+        self.expect(open)?;
+        let items = if self.at(close) { Vec::new() } else { self.separated(T::Comma, item)? };
+        self.expect(close)?;
+        Ok(items)
+    }
+
+    /// The syntax error at the current token.
+    #[cold]
+    fn unexpected(&self) -> Box<Problem> {
+        const LEAD: &str = "syntax error before: ";
+        let text = match self.token.kind {
+            END => String::new(),
+            kind @ (T::Var(_) | T::Char(_) | T::String(_)) => self.literals.spelling(kind),
+            T::Dot => "'.'".into(),
+            kind => self.literals.symbol(kind).to_string(),
+        };
+        let mut problem = Problem::error("syntax_error", format!("{LEAD}{text}")).at(bare(self.token.at));
+        let descriptor = Term::list([Term::string(LEAD), Term::string(&text)]);
+        problem.reason = Some(Reason { module: atom!("erl_parse"), descriptor });
+        problem.hint = self.hint();
+        Box::new(problem)
+    }
+
+    fn hint(&self) -> Option<String> {
+        let previous = self.index.checked_sub(1).and_then(|index| self.tokens.get(index));
+        Some(match (previous.map(|token| token.kind), self.token.kind) {
+            (_, END) => {
+                "the text ends inside this form; a full stop (`.`) is missing, or something is left open".into()
+            }
+            _ if matches!(self.tokens, [Token { kind: T::Hash, .. }, Token { kind: T::Send, .. }, ..]) => {
+                "a file that starts with `#!` is an escript: run it with `escript`, or remove that line".into()
+            }
+            (
+                Some(separator @ (T::Comma | T::Semicolon)),
+                closer @ (T::CloseBracket | T::CloseBrace | T::CloseParen | T::CloseBinary | T::End | T::Dot),
+            ) => format!("remove the trailing `{}` before `{}`", separator.text()?, closer.text()?),
+            (_, T::Period) => "a full stop ends a form only when white space follows it".into(),
+            (_, T::BinaryArrow) => "\"less than or equal\" is written `=<`".into(),
+            (_, T::Match) if previous?.kind == T::Send => "\"not equal\" is written `/=` or `=/=`".into(),
+            _ => return None,
+        })
+    }
+}
+
+/// An arity or a line. One beyond 32 bits is as wrong as the largest that fits.
+fn saturate(integer: &Term) -> u32 {
+    integer.as_i64().and_then(|value| value.try_into().ok()).unwrap_or(u32::MAX)
+}
+
+/// The position without the rest of the annotation, as errors carry it.
+fn bare(at: Location) -> Location {
+    at.with_line(at.line())
+}
