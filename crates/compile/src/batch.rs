@@ -1,0 +1,123 @@
+//! Compiles many files in parallel, each after the behaviours and parse transforms that it needs from among them.
+//!
+//! The first round parses every file, largest first, and finishes those that need nothing. The others wait, parsed,
+//! for a round in which nothing that they need is still waiting. Rounds make the order independent of the threads.
+
+use std::cmp::Reverse;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use beam_lib::Beam;
+use rustc_hash::FxHashSet;
+use term::Atom;
+
+use crate::{Compiler, Options, Outcome, Parsed};
+
+impl Compiler<'_> {
+    /// Compiles the files on all cores, and returns what `finish` makes of each outcome, in the order of `paths`.
+    ///
+    /// `finish` runs as soon as a module is done. If it saves the module where the environment looks for modules, those
+    /// that use it as a behaviour or parse transform find it there.
+    pub fn files<R: Send>(&self, paths: &[PathBuf], options: &Options, finish: impl Fn(Outcome) -> R + Sync) -> Vec<R> {
+        if let [only] = paths {
+            return vec![finish(self.file(only, options))];
+        }
+        let names: Vec<Atom> = paths.iter().map(|path| module_of(path)).collect();
+        let listed: FxHashSet<Atom> = names.iter().copied().collect();
+        let mut order: Vec<usize> = (0..paths.len()).collect();
+        order.sort_by_cached_key(|&index| Reverse(paths[index].metadata().map_or(0, |file| file.len())));
+
+        let (mut done, mut waiting) = (Vec::new(), Vec::new());
+        let first_round = in_parallel(order, |index| {
+            let parsed = self.parse(&paths[index], options);
+            let inputs = parsed.inputs();
+            if !inputs.transforms.is_empty() {
+                self.environment.expect_transforms();
+            } else if !inputs.behaviours.iter().any(|behaviour| listed.contains(behaviour)) {
+                return Ok((index, finish(parsed.finish())));
+            }
+            Err((index, Box::new(parsed)))
+        });
+        first_round.into_iter().for_each(|step| step.map_or_else(|later| waiting.push(later), |now| done.push(now)));
+
+        while !waiting.is_empty() {
+            let unfinished: FxHashSet<Atom> = waiting.iter().map(|(index, _)| names[*index]).collect();
+            let mut needs =
+                Needs { compiler: self, listed: &listed, unfinished: &unfinished, settled: FxHashSet::default() };
+            let mut ready: Vec<_> =
+                waiting.extract_if(.., |(index, parsed)| needs.are_met(parsed, names[*index])).collect();
+            if ready.is_empty() {
+                // They need each other, so go by the order given, as erlc does.
+                waiting.sort_by_key(|(index, _)| Reverse(*index));
+                ready.extend(waiting.pop());
+            }
+            done.extend(in_parallel(ready, |(index, parsed)| (index, finish(parsed.finish()))));
+        }
+        done.sort_by_key(|(index, _)| *index);
+        done.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+fn module_of(path: &Path) -> Atom {
+    Atom::new(&path.file_stem().unwrap_or_default().to_string_lossy())
+}
+
+struct Needs<'a> {
+    compiler: &'a Compiler<'a>,
+    listed: &'a FxHashSet<Atom>,
+    unfinished: &'a FxHashSet<Atom>,
+    /// The transforms that are known to be ready to run.
+    settled: FxHashSet<Atom>,
+}
+
+impl Needs<'_> {
+    fn are_met(&mut self, parsed: &Parsed, own_name: Atom) -> bool {
+        let inputs = parsed.inputs();
+        inputs.behaviours.iter().all(|behaviour| *behaviour == own_name || !self.unfinished.contains(behaviour))
+            && inputs.transforms.iter().all(|transform| self.can_run(*transform))
+    }
+
+    /// Whether a transform is finished, and with it every listed module that it calls, directly or not.
+    fn can_run(&mut self, transform: Atom) -> bool {
+        let (mut pending, mut seen) = (vec![transform], FxHashSet::default());
+        while let Some(module) = pending.pop() {
+            if self.unfinished.contains(&module) {
+                return false;
+            }
+            if self.listed.contains(&module) && !self.settled.contains(&module) && seen.insert(module) {
+                pending.extend(self.called_by(module).unwrap_or_default());
+            }
+        }
+        self.settled.extend(seen);
+        true
+    }
+
+    fn called_by(&self, module: Atom) -> Option<Vec<Atom>> {
+        let environment = self.compiler.environment;
+        let beam = Beam::from_bytes(environment.read(&environment.which(module)?).ok()?).ok()?;
+        Some(beam.imports().ok()?.into_iter().map(|callee| callee.module).collect())
+    }
+}
+
+/// Maps `items` on as many threads as there are cores. They are started, and the results returned, in order.
+fn in_parallel<T: Send, R: Send>(items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    const STACK: usize = 8 << 20;
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(items.len());
+    let queue = Mutex::new(items.into_iter().enumerate());
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let drain = || std::iter::from_fn(next).map(|(position, item)| (position, work(item))).collect::<Vec<_>>();
+    let mut results = thread::scope(|scope| {
+        // Where a thread cannot be started, the others do its share.
+        let spawn = |_| thread::Builder::new().stack_size(STACK).spawn_scoped(scope, drain).ok();
+        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let mut results = drain();
+        for other in others {
+            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    });
+    results.sort_by_key(|(position, _)| *position);
+    results.into_iter().map(|(_, result)| result).collect()
+}

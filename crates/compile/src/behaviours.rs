@@ -1,0 +1,84 @@
+//! The callbacks of behaviours, read from their BEAM files without a VM.
+
+use std::sync::{Mutex, PoisonError};
+
+use beam_lib::Beam;
+use beam_lib::code::{Function, Label, Opcode, Operand, Register};
+use erl_lint::Callbacks;
+use rustc_hash::FxHashMap;
+use term::{Atom, FunctionName, Release, Term, atom};
+
+use crate::{Compiler, Environment};
+
+/// The behaviours that have been read so far.
+#[derive(Default)]
+pub(crate) struct Behaviours(Mutex<FxHashMap<Atom, Callbacks>>);
+
+pub(crate) struct Lookup<'a> {
+    pub compiler: &'a Compiler<'a>,
+    pub release: Release,
+}
+
+impl erl_lint::Behaviours for Lookup<'_> {
+    fn callbacks(&self, module: Atom) -> Option<Callbacks> {
+        // The VM does not let the modules of kernel and stdlib be replaced.
+        self.release.callbacks(module).or_else(|| {
+            let known = || self.compiler.behaviours.0.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(callbacks) = known().get(&module) {
+                return Some(callbacks.clone());
+            }
+            let callbacks = read(self.compiler.environment, module)?;
+            known().insert(module, callbacks.clone());
+            Some(callbacks)
+        })
+    }
+}
+
+fn read(environment: &dyn Environment, module: Atom) -> Option<Callbacks> {
+    let name = FunctionName::new(atom!("behaviour_info"), 1);
+    let beam = Beam::from_bytes(environment.read(&environment.which(module)?).ok()?).ok()?;
+    if beam.module() != module || !beam.exports().ok()?.contains(&name) {
+        return None;
+    }
+    let code = beam.disassemble().ok()?.module;
+    let function = code.functions.iter().find(|function| function.name == name)?;
+    let optional = answer(function, atom!("optional_callbacks")).unwrap_or(Atom::UNDEFINED.into());
+    Some(Callbacks { all: answer(function, atom!("callbacks"))?, optional })
+}
+
+/// What `behaviour_info/1` returns for an atom, unless it fails. A result that must be computed counts as `[]`.
+fn answer(function: &Function, question: Atom) -> Option<Term> {
+    let code: Vec<_> = function.instructions().collect();
+    let find =
+        |label: Label| code.iter().position(|at| at.opcode == Opcode::Label && at.operands == [Operand::Label(label)]);
+    let is_x0 =
+        |operand: &Operand| matches!(operand, Operand::Register(Register::X(0)) | Operand::Typed(Register::X(0), _));
+    let (mut next, mut x0) = (find(function.entry)?, Operand::Atom(question));
+    for _ in 0..code.len() {
+        let instruction = code.get(next)?;
+        next += 1;
+        match (instruction.opcode, instruction.operands) {
+            (Opcode::Label | Opcode::Line | Opcode::ExecutableLine | Opcode::DebugLine | Opcode::IsAtom, _) => {}
+            (Opcode::Move, [value, target]) if is_x0(target) => x0 = *value,
+            (Opcode::Jump, [Operand::Label(label)]) => next = find(*label)?,
+            (Opcode::IsEqExact | Opcode::IsNeExact, [Operand::Label(fail), register, value]) if is_x0(register) => {
+                if (x0 == *value) != (instruction.opcode == Opcode::IsEqExact) {
+                    next = find(*fail)?;
+                }
+            }
+            (Opcode::SelectVal, [register, default, _, cases @ ..]) if is_x0(register) => {
+                let target = cases.chunks_exact(2).find(|case| case[0] == x0).map_or(default, |case| &case[1]);
+                let Operand::Label(label) = target else { return None };
+                next = find(*label)?;
+            }
+            (Opcode::Return, _) => match x0 {
+                Operand::Literal(index) => return function.literals.get(index as usize).cloned(),
+                Operand::Atom(atom) => return Some(atom.into()),
+                _ => break,
+            },
+            (Opcode::FuncInfo | Opcode::CaseEnd | Opcode::Badmatch | Opcode::IfEnd, _) => return None,
+            _ => break,
+        }
+    }
+    Some(Term::Nil)
+}

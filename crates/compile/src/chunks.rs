@@ -1,0 +1,178 @@
+//! What a BEAM file holds besides code: attributes, compile information, debug information and features.
+
+use std::path::{Path, PathBuf};
+
+use beam_lib::{AssembleOptions, Beam, ChunkId, Key};
+use diagnostic::Problem;
+use erl_parse::abstract_format::write_forms;
+use erl_parse::ast::{Attribute, Form, TypeDefinitionKind};
+use term::external::{self, Writer, zlib};
+use term::{Atom, Term, atom};
+
+use crate::CompileOption::*;
+use crate::options::{first, name_of};
+use crate::unit::{Step, Stop, Unit};
+
+const VERSION: &str = concat!("ecc-", env!("CARGO_PKG_VERSION"));
+
+/// The attributes that `module_info(attributes)` shows, each with a list as its value.
+pub(crate) fn attributes(forms: &[Form]) -> Vec<(Atom, Term)> {
+    let stored = |form: &Form| {
+        let Form::Attribute(_, attribute) = form else { return None };
+        let value_in_abstract_format = || form.to_term().as_tuple()?.last().cloned();
+        let (name, value) = match attribute {
+            Attribute::Other(name, _) if is_for_the_compiler(*name) => return None,
+            Attribute::Other(name, value) => (*name, value.clone()),
+            Attribute::ImportRecord(..) => (atom!("import_record"), value_in_abstract_format()?),
+            Attribute::Type(definition) if definition.kind == TypeDefinitionKind::Nominal => {
+                (atom!("nominal"), value_in_abstract_format()?)
+            }
+            _ => return None,
+        };
+        Some((name, if matches!(value, Term::Nil | Term::Cons(_)) { value } else { Term::list([value]) }))
+    };
+    forms.iter().filter_map(stored).collect()
+}
+
+fn is_for_the_compiler(attribute: Atom) -> bool {
+    matches!(attribute.as_str(), "compile" | "export_record" | "export_type" | "nifs" | "optional_callbacks")
+}
+
+/// Adds the `Dbgi` chunk.
+pub(crate) fn debug_info(unit: &mut Unit) -> Step {
+    let mut writer =
+        Writer::appending_to(Vec::with_capacity(if stores_forms(unit) { 1024 * unit.forms.len() } else { 256 }));
+    writer.tuple_header(3);
+    writer.atom_text("debug_info_v1");
+    if let Some([backend, data]) = first!(unit.options, CustomDebugInfo).and_then(Term::as_tuple) {
+        writer.term(backend);
+        writer.term(data);
+    } else {
+        writer.atom_text("erl_abstract_code");
+        writer.tuple_header(2);
+        if stores_forms(unit) {
+            write_forms(&unit.forms, &mut writer)
+        } else {
+            writer.atom_text("none")
+        }
+        let needed_again = |option: &Term| match name_of(option) {
+            "from_asm" | "from_abstr" | "parse_transform" => false,
+            "i" => !unit.given.has(Deterministic),
+            "d" => option.as_tuple().is_some_and(|fields| fields.len() == 2),
+            _ => true,
+        };
+        writer.term(&Term::list(recorded_options(unit).filter(needed_again)));
+    }
+    // Setting up the compressor costs more than a few options could save.
+    let encoded = if stores_forms(unit) { external::compress(writer.finish()) } else { writer.finish() };
+    let chunk = key(unit)?.map(|key| key.encrypt(&encoded)).unwrap_or(encoded);
+    unit.chunks.insert(0, (ChunkId::DEBUG_INFO, chunk));
+    Ok(())
+}
+
+fn stores_forms(unit: &Unit) -> bool {
+    let asked = unit.options.iter().find_map(|option| match option {
+        DebugInfo | EncryptDebugInfo | DebugInfoKey(_) => Some(true),
+        CustomDebugInfo(value) => Some(*value == true.into()),
+        _ => None,
+    });
+    asked.unwrap_or(false) && !unit.forms.is_empty()
+}
+
+fn key(unit: &mut Unit) -> Result<Option<Key>, Stop> {
+    let phrase = match first!(unit.options, DebugInfoKey) {
+        Some(phrase) => phrase.clone(),
+        None if unit.has(EncryptDebugInfo) => match unit.compiler.crypt_file_key(unit.module()) {
+            Ok(Some(phrase)) => phrase,
+            Ok(None) => {
+                let error = Problem::error("no_crypto_key", "no crypto key supplied.");
+                return Err(unit.fail(error.with_hint("give {debug_info_key, Key}, or put a key in .erlang.crypt")));
+            }
+            Err(problem) => return Err(unit.fail(*problem)),
+        },
+        None => return Ok(None),
+    };
+    Key::new(&phrase).map(Some).ok_or_else(|| unit.fail(Problem::error("bad_crypto_key", "invalid crypto key.")))
+}
+
+/// The caller's options that bear on the code, with any key hidden.
+fn recorded_options<'a>(unit: &'a Unit) -> impl Iterator<Item = Term> + 'a {
+    unit.given.terms().iter().filter_map(|option| match name_of(option) {
+        "beam" | "binary" | "cwd" | "extra_chunks" | "outdir" | "report_errors" | "report_warnings"
+        | "return_errors" | "return_warnings" | "verbose" | "warnings_as_errors" => None,
+        "source" if !unit.is_file => None,
+        "debug_info_key" => Some(pair("debug_info_key", atom!("********").into())),
+        _ => Some(option.clone()),
+    })
+}
+
+fn compile_info(unit: &Unit) -> Term {
+    let mut info = vec![pair("version", Term::string(VERSION))];
+    if !unit.has(Deterministic) {
+        let others = recorded_options(unit).filter(|option| !matches!(name_of(option), "debug_info" | "compile_info"));
+        info.push(pair(
+            "options",
+            Term::list(stores_forms(unit).then(|| DebugInfo.to_term()).into_iter().chain(others)),
+        ));
+        info.extend(absolute(&unit.source).map(|source| pair("source", Term::string(&source.to_string_lossy()))));
+    }
+    info.extend(first!(unit.given, CompileInfo).into_iter().flat_map(Term::elements).cloned());
+    Term::list(info)
+}
+
+/// The path from the root, unless it is empty.
+pub(crate) fn absolute(path: &Path) -> Option<PathBuf> {
+    std::path::absolute(path).ok()
+}
+
+fn pair(name: &str, value: Term) -> Term {
+    Term::tuple([Atom::new(name).into(), value])
+}
+
+/// Makes the BEAM file.
+pub(crate) fn assemble(unit: &mut Unit) -> Step {
+    check_module_name(unit)?;
+    let mut options = AssembleOptions::default();
+    options.release = unit.options.release;
+    options.compile_info = compile_info(unit);
+    options.chunks = std::mem::take(&mut unit.chunks);
+    if !unit.features.is_empty() {
+        let features = pair("enabled_features", Term::list(unit.features.iter().copied().map(Term::from)));
+        options.chunks.push((ChunkId::META, external::encode(&Term::list([features]))));
+    }
+    options.short_atoms = unit.options.has_atom(atom!("no_long_atoms"));
+    options.compressed_literals = unit.options.has_atom(atom!("compressed_literals"));
+    options.slim = unit.has(Slim);
+    options.strip_types = unit.has(StripTypes);
+    options.force_line_counters = unit.has(ForceLineCounters);
+    let code = unit.code.as_mut().ok_or(Stop)?;
+    options.attributes = std::mem::take(&mut code.attributes);
+    let mut bytes = beam_lib::assemble(&code.module, &options).map_err(|error| cannot_assemble(unit, &error))?;
+    if unit.options.legacy_chunks {
+        let key = key(unit)?;
+        let beam = Beam::from_bytes(bytes).map(|beam| key.into_iter().fold(beam, Beam::with_key));
+        bytes = beam.and_then(|beam| beam.with_legacy_chunks()).map_err(|error| cannot_assemble(unit, &error))?;
+    }
+    if unit.has(Compressed) {
+        bytes = zlib::gzip(&bytes);
+    }
+    unit.deliver("beam", bytes)
+}
+
+fn cannot_assemble(unit: &mut Unit, error: &dyn std::error::Error) -> Stop {
+    unit.fail(Problem::error("cannot_assemble", error.to_string()))
+}
+
+/// The VM finds a module only in the file of its name.
+fn check_module_name(unit: &mut Unit) -> Step {
+    let (module, base) = (unit.module().as_str(), unit.source.file_stem().unwrap_or_default().to_string_lossy());
+    match unit.destination("beam") {
+        Some(path) if module != base && unit.options.output.is_none() && !unit.has(NoErrorModuleMismatch) => {
+            let error =
+                Problem::error("module_name", format!("Module name '{module}' does not match file name '{base}'"));
+            let hint = format!("change -module({module}) in {}, or rename the file to {module}.erl", unit.file);
+            Err(unit.fail(error.in_file(path.to_string_lossy()).with_hint(hint)))
+        }
+        _ => Ok(()),
+    }
+}

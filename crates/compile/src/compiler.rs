@@ -1,0 +1,77 @@
+use std::path::Path;
+
+use erl_parse::ast::Form;
+
+use crate::behaviours::Behaviours;
+use crate::input::Input;
+use crate::unit::Unit;
+use crate::{Environment, Inputs, Options, Outcome, passes};
+
+/// Compiles any number of modules in one [`Environment`], from any number of threads.
+///
+/// It reads each header and behaviour once, so make a new one when those may have changed.
+///
+/// ```
+/// use compile::{Compiler, InMemory, Options};
+///
+/// let files = InMemory::default()
+///     .with_file("answer.hrl", "-define(ANSWER, 42).")
+///     .with_file("m.erl", r#"-module(m). -export([f/0]). -include("answer.hrl"). f() -> ?ANSWER."#);
+/// let compiled = Compiler::new(&files).file("m.erl", &Options::default())?;
+/// assert_eq!(compiled.inputs.headers, [std::path::Path::new("answer.hrl")]);
+/// # Ok::<(), Box<compile::Failure>>(())
+/// ```
+pub struct Compiler<'a> {
+    pub(crate) environment: &'a dyn Environment,
+    pub(crate) headers: epp::Headers,
+    pub(crate) behaviours: Behaviours,
+}
+
+/// A module that has been read and preprocessed, which tells what it needs before it is compiled.
+pub struct Parsed<'a>(Unit<'a>);
+
+impl<'a> Compiler<'a> {
+    /// A compiler with empty caches.
+    pub fn new(environment: &'a dyn Environment) -> Self {
+        Compiler { environment, headers: epp::Headers::default(), behaviours: Behaviours::default() }
+    }
+
+    /// Like [`file`](crate::file).
+    pub fn file(&self, path: impl AsRef<Path>, options: &Options) -> Outcome {
+        self.parse(path, options).finish()
+    }
+
+    /// Like [`forms`](crate::forms).
+    pub fn forms(&self, forms: Vec<Form>, options: &Options) -> Outcome {
+        self.start(Input::Forms(forms), options).finish()
+    }
+
+    /// Like [`string`](crate::string).
+    pub fn string(&self, source: &str, options: &Options) -> Outcome {
+        self.start(Input::Text(source), options).finish()
+    }
+
+    /// The first half of [`Self::file`]. Any error waits for [`Parsed::finish`].
+    pub fn parse<'b>(&'b self, path: impl AsRef<Path>, options: &'b Options) -> Parsed<'b> {
+        self.start(Input::File(path.as_ref()), options)
+    }
+
+    fn start<'b>(&'b self, input: Input, options: &'b Options) -> Parsed<'b> {
+        let mut unit = Unit::new(self, &input, options);
+        unit.run("parse", |unit| unit.read(input));
+        Parsed(unit)
+    }
+}
+
+impl Parsed<'_> {
+    /// The module's headers, behaviours and parse transforms.
+    pub fn inputs(&self) -> &Inputs {
+        &self.0.inputs
+    }
+
+    /// Compiles the module.
+    pub fn finish(mut self) -> Outcome {
+        passes::run(&mut self.0);
+        self.0.into_outcome()
+    }
+}

@@ -1,0 +1,96 @@
+//! The Makefile rule that names a module's source and headers.
+
+use std::path::Path;
+
+use erl_parse::ast::{Attribute, Form};
+use rustc_hash::FxHashSet;
+use term::{Term, atom};
+
+use crate::CompileOption::*;
+use crate::Output;
+use crate::environment::without_dot;
+use crate::options::first;
+use crate::unit::{Step, Stop, Unit};
+
+const WIDTH: usize = 76;
+
+pub(crate) fn run(unit: &mut Unit) -> Step {
+    let path = match first!(unit.options, MakedepOutput) {
+        Some(path) => Some(path.clone()),
+        None if unit.options.value("makedep_output") == Some(&atom!("standard_io").into()) => None,
+        None => Some(unit.output_path("Pbeam")),
+    };
+    let rule = rule(unit).into_bytes();
+    if unit.has(MakedepSideEffect) {
+        unit.side_effect = Some(Output { path, bytes: rule });
+        return Ok(());
+    }
+    let path = unit.options.output.clone().or(path.filter(|_| unit.is_file && !unit.has(Binary)));
+    unit.result = Some(Output { path, bytes: rule });
+    Err(Stop)
+}
+
+fn rule(unit: &Unit) -> String {
+    let mut rule = match first!(unit.options, MakedepTarget) {
+        Some(target) if unit.has(MakedepQuoteTarget) => escape(target),
+        Some(target) => target.clone(),
+        None => {
+            let target = unit.output_path("beam");
+            let here = std::env::current_dir().unwrap_or_default();
+            escape(&target.strip_prefix(here).unwrap_or(&target).to_string_lossy())
+        }
+    } + ":";
+    let mut column = rule.chars().count();
+    let mut phony_rules = String::new();
+    let mut seen = FxHashSet::default();
+    for file in unit.forms.iter().filter_map(|form| prerequisite(form, unit.has(MakedepAddMissing))) {
+        let name = escape(&without_dot(Path::new(&file)).to_string_lossy());
+        if !seen.insert(name.clone()) {
+            continue;
+        }
+        let width = name.chars().count();
+        let wraps = column + 1 + width > WIDTH;
+        column = if wraps { 2 + width } else { column + 1 + width };
+        rule.extend([if wraps { " \\\n  " } else { " " }, &name]);
+        if unit.has(MakedepPhony) && *file != *unit.file {
+            phony_rules.extend(["\n\n", &name, ":"]);
+        }
+    }
+    rule + &phony_rules + "\n"
+}
+
+fn prerequisite(form: &Form, add_missing: bool) -> Option<String> {
+    match form {
+        Form::Attribute(_, Attribute::File(file, _)) => Some(file.to_string()),
+        Form::Problem(problem) if add_missing => match problem.reason.as_ref()?.descriptor.as_tuple()? {
+            [Term::Atom(tag), Term::Atom(kind), file] if (*tag, *kind) == (atom!("include"), atom!("file")) => {
+                file.to_text()
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// A file name as one word of a rule. make has no way to write a line break in one, so a wildcard stands for it.
+fn escape(name: &str) -> String {
+    let mut word = String::with_capacity(name.len());
+    for character in name.chars() {
+        match character {
+            '$' => word.push_str("$$"),
+            '\n' | '\r' => word.push('?'),
+            ' ' | '\t' | '#' | ';' => word.extend(['\\', character]),
+            ':' if !cfg!(windows) => word.push_str("\\:"),
+            _ => word.push(character),
+        }
+    }
+    word
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_stays_one_word_for_make() {
+        assert_eq!(super::escape("my dir/$(x) #1\n.hrl"), r"my\ dir/$$(x)\ \#1?.hrl");
+    }
+}

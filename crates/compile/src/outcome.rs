@@ -1,0 +1,133 @@
+//! What compiling a module gives, and writing that to disk.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{fmt, fs, io};
+
+use diagnostic::Problem;
+use term::Atom;
+
+/// The result of compiling one module.
+pub type Outcome = Result<Compiled, Box<Failure>>;
+
+/// A module that compiled.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The module's name.
+    pub module: Atom,
+    /// The BEAM file; or the listing, stage or Makefile rule if one was asked for instead. Empty after mere validation.
+    pub bytes: Vec<u8>,
+    /// Where `bytes` belong, unless the options ask for no file.
+    pub path: Option<PathBuf>,
+    /// The Makefile rule of `makedep_side_effect`.
+    pub side_effect: Option<Output>,
+    /// The warnings, in erlc's order.
+    pub warnings: Vec<Problem>,
+    /// What parse transforms printed, and the times of the passes if they were asked for.
+    pub log: String,
+    /// What the result depends on.
+    pub inputs: Inputs,
+}
+
+/// A module that did not compile.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The errors, in erlc's order. Empty if only warnings that count as errors stood in the way.
+    pub errors: Vec<Problem>,
+    /// The warnings, in erlc's order.
+    pub warnings: Vec<Problem>,
+    /// Whether the warnings count as errors.
+    pub warnings_as_errors: bool,
+    /// Where the BEAM file would have gone. A file there is out of date.
+    pub path: Option<PathBuf>,
+    /// What parse transforms printed.
+    pub log: String,
+    /// What the result depends on, as far as compilation got.
+    pub inputs: Inputs,
+}
+
+/// What a module's result depends on besides its source and options.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Inputs {
+    /// The headers and documentation files that it includes.
+    pub headers: Vec<PathBuf>,
+    /// Where headers were looked for in vain. A new file there changes the result.
+    pub absent: Vec<PathBuf>,
+    /// The environment variables in the names of its headers, with their values.
+    pub variables: Vec<(String, Option<String>)>,
+    /// The behaviours that it declares.
+    pub behaviours: Vec<Atom>,
+    /// The parse transforms that the environment runs for it. These may read anything.
+    pub transforms: Vec<Atom>,
+}
+
+/// Bytes, and the file that they belong in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output {
+    /// The file, or `None` for standard output.
+    pub path: Option<PathBuf>,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+}
+
+impl Output {
+    /// Replaces the file at `path` by one rename, so that it is never absent or half written.
+    pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+        static SERIAL: AtomicU32 = AtomicU32::new(0);
+        // A rename would replace a device such as /dev/stdout, instead of writing to it.
+        if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+            return fs::write(path, bytes);
+        }
+        let temporary =
+            path.with_file_name(format!(".ecc-{}-{}#", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed)));
+        fs::write(&temporary, bytes)
+            .and_then(|()| fs::rename(&temporary, path))
+            .inspect_err(|_| _ = fs::remove_file(&temporary))
+    }
+}
+
+impl Compiled {
+    /// Writes the files that erlc would write.
+    pub fn save(&self) -> Result<(), Box<Problem>> {
+        let side_effect = self.side_effect.iter().map(|output| (&output.path, &output.bytes));
+        for (path, bytes) in side_effect.chain([(&self.path, &self.bytes)]) {
+            let Some(path) = path else { continue };
+            Output::write(path, bytes).map_err(|error| write_error(path, &error))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_error(path: &Path, error: &io::Error) -> Problem {
+    let problem = Problem::error("write_error", format!("error writing file: {}", describe_io_error(error)));
+    let problem = problem.in_file(path.to_string_lossy());
+    match path.parent() {
+        Some(folder) if error.kind() == io::ErrorKind::NotFound => {
+            problem.with_hint(format!("the folder {} does not exist", folder.display()))
+        }
+        _ => problem,
+    }
+}
+
+/// A file error in the words of `file:format_error/1`.
+pub fn describe_io_error(error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::NotFound => "no such file or directory".into(),
+        io::ErrorKind::IsADirectory => "illegal operation on a directory".into(),
+        _ => error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase(),
+    }
+}
+
+/// The first line of each problem that stopped compilation.
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let causes = if self.errors.is_empty() { &self.warnings } else { &self.errors };
+        f.write_str(&causes.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,120 @@
+//! The passes that follow parsing, in order.
+
+use beam_lib::listing::Listing;
+use erl_parse::ast::{Attribute, Form};
+use term::atom;
+use term::print::Format as TermFormat;
+
+use crate::CompileOption::{self, *};
+use crate::backend::{self, Settings};
+use crate::behaviours::Lookup;
+use crate::input::Format;
+use crate::unit::{Step, Unit};
+use crate::{Options, chunks, makedep, transform};
+
+/// A pass: its name, whether a unit needs it, and what it does.
+type Pass = (&'static str, fn(&Unit) -> bool, fn(&mut Unit) -> Step);
+
+#[rustfmt::skip]
+const PASSES: &[Pass] = &[
+    ("transform",  |unit| unit.format == Format::Source,                 transform::run),
+    ("makedep",    |unit| unit.has(Makedep) || unit.has(MakedepSideEffect), makedep::run),
+    ("lint",       needs_lint,                                           lint),
+    ("validated",  |unit| unit.has(BasicValidation),                     validated),
+    ("list_terms", |unit| unit.has(ToAbstract),                          list_terms),
+    ("directives", has_forms,                                            apply_directives),
+    ("generate",   has_forms,                                            generate),
+    ("validated",  |unit| unit.has(StrongValidation),                    validated),
+    ("list_code",  |unit| lists_assembly(&unit.options),                 list_assembly),
+    ("debug_info", |unit| !unit.has(Slim),                               chunks::debug_info),
+    ("assemble",   |_| true,                                             chunks::assemble),
+];
+
+pub(crate) fn run(unit: &mut Unit) {
+    for &(name, needed, pass) in PASSES {
+        if needed(unit) {
+            unit.run(name, pass);
+        }
+    }
+}
+
+/// Whether the passes run to their end, given no errors.
+pub(crate) fn makes_beam_file(options: &Options) -> bool {
+    const STOPS: [CompileOption; 6] =
+        [BasicValidation, StrongValidation, ListPreprocessed, ListExpanded, ToAbstract, ToExpanded];
+    let only_makedep = options.has(Makedep) && !options.has(MakedepSideEffect);
+    !(only_makedep
+        || lists_assembly(options)
+        || options.emit.is_some()
+        || STOPS.into_iter().any(|stop| options.has(stop)))
+}
+
+fn lists_assembly(options: &Options) -> bool {
+    options.has(ListAssembly) || options.has_atom(atom!("to_asm"))
+}
+
+fn has_forms(unit: &Unit) -> bool {
+    unit.format != Format::Assembly
+}
+
+fn needs_lint(unit: &Unit) -> bool {
+    unit.format == Format::Source || has_forms(unit) && !unit.has(NoLint)
+}
+
+fn lint(unit: &mut Unit) -> Step {
+    let mut options = erl_lint::Options::new(unit.file.clone());
+    options.release = unit.options.release;
+    options.terms = unit.options.terms().to_vec();
+    let problems =
+        erl_lint::module(&unit.forms, &options, &Lookup { compiler: unit.compiler, release: options.release });
+    unit.note(problems)
+}
+
+fn validated(unit: &mut Unit) -> Step {
+    unit.deliver_in_memory([])
+}
+
+fn list_terms(unit: &mut Unit) -> Step {
+    let mut text = String::new();
+    for form in &unit.forms {
+        TermFormat::TP.append_wrapped(&mut text, &form.to_term());
+        text.push_str(".\n");
+    }
+    unit.deliver("abstr", text)
+}
+
+/// From here on `-compile` attributes count, and documentation is no longer among the forms.
+fn apply_directives(unit: &mut Unit) -> Step {
+    let is_documentation = |form: &Form| matches!(form, Form::Attribute(_, Attribute::Other(name, _)) if matches!(name.as_str(), "doc" | "moduledoc" | "docformat"));
+    unit.forms.retain(|form| !is_documentation(form));
+    let directives = unit.directives();
+    unit.options.prepend(&directives);
+    unit.note(unit.options.refusal())
+}
+
+fn generate(unit: &mut Unit) -> Step {
+    let settings = Settings {
+        release: unit.options.release,
+        file: &unit.file,
+        options: unit.options.terms(),
+        listing: lists_assembly(&unit.options),
+        emit: unit.options.emit,
+        times: &unit.times,
+    };
+    let generated = match backend::generate(&unit.forms, &settings) {
+        Ok(generated) => generated,
+        Err(problems) => return unit.note(problems),
+    };
+    unit.note(generated.warnings)?;
+    if let Some(text) = generated.text {
+        unit.result = Some(crate::Output { path: unit.options.output.clone(), bytes: text.into() });
+        return Err(crate::unit::Stop);
+    }
+    unit.code = Some(Listing { module: generated.module, attributes: chunks::attributes(&unit.forms) });
+    Ok(())
+}
+
+fn list_assembly(unit: &mut Unit) -> Step {
+    let text = unit.code.as_ref().map(|code| code.to_text(unit.options.release));
+    unit.deliver("S", text.unwrap_or_default())
+}

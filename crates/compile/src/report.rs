@@ -1,0 +1,48 @@
+//! A module's messages, in erlc's order and words.
+
+use diagnostic::{Problem, Severity, Sources};
+
+use crate::{CompileOption, Options, Outcome};
+
+/// What erlc prints for a module, as far as the options `report_errors`, `report_warnings` and `brief` ask for it.
+pub fn report(outcome: &Outcome, options: &Options, sources: &mut Sources<'_>) -> String {
+    let (log, errors, warnings, as_errors) = match outcome {
+        Ok(compiled) => (&compiled.log, &[][..], &compiled.warnings, false),
+        Err(failure) => (&failure.log, &failure.errors[..], &failure.warnings, failure.warnings_as_errors),
+    };
+    let show_errors = options.has(CompileOption::ReportErrors);
+    let show_warnings = options.has(CompileOption::ReportWarnings);
+    let mut text = log.clone();
+    let mut render = |problem: &Problem| match options.has(CompileOption::Brief) {
+        true => problem.render_erlc(&mut Sources::none()),
+        false => problem.render_erlc(sources),
+    };
+    if as_errors && show_warnings && errors.is_empty() {
+        text.push_str("compile: warnings being treated as errors\n");
+    }
+    text.extend(errors.iter().filter(|_| show_errors).map(&mut render));
+    for warning in warnings.iter().filter(|_| show_warnings || as_errors && show_errors) {
+        let mut warning = warning.clone();
+        warning.severity = if as_errors { Severity::Error } else { Severity::Warning };
+        text.push_str(&render(&warning));
+    }
+    text
+}
+
+/// Errors of the scanner, preprocessor and parser come first, since they cause others.
+pub(crate) fn sort_errors(errors: &mut [Problem]) {
+    let is_syntactic = |problem: &Problem| {
+        problem.reason.as_ref().is_some_and(|reason| matches!(reason.module.as_str(), "erl_scan" | "epp" | "erl_parse"))
+    };
+    errors.sort_by(|a, b| (!is_syntactic(a), place(a)).cmp(&(!is_syntactic(b), place(b))));
+}
+
+pub(crate) fn sort_warnings(warnings: &mut [Problem]) {
+    warnings.sort_by(|a, b| {
+        (a.location.is_some(), place(a), &a.message).cmp(&(b.location.is_some(), place(b), &b.message))
+    });
+}
+
+fn place(problem: &Problem) -> (Option<&str>, Option<(u32, u32)>) {
+    (problem.file.as_deref(), problem.location.map(|location| location.position()))
+}

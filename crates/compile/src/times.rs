@@ -1,0 +1,37 @@
+//! The time that each pass takes, for the option `time`.
+
+use std::fmt::Write;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+/// A total for each pass, in order of first completion. It records nothing unless it is enabled.
+pub(crate) struct Times(Option<Mutex<Vec<(&'static str, Duration)>>>);
+
+impl Times {
+    pub(crate) fn new(enabled: bool) -> Self {
+        Times(enabled.then(Mutex::default))
+    }
+
+    /// Runs `pass`, and adds its time to the total under `name`.
+    #[inline]
+    pub(crate) fn measure<R>(&self, name: &'static str, pass: impl FnOnce() -> R) -> R {
+        let start = self.0.as_ref().map(|totals| (totals, Instant::now()));
+        let result = pass();
+        if let Some((totals, start)) = start {
+            let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+            match totals.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, total)) => *total += start.elapsed(),
+                None => totals.push((name, start.elapsed())),
+            }
+        }
+        result
+    }
+
+    pub(crate) fn print(&self, file: &str, log: &mut String) {
+        let Some(totals) = &self.0 else { return };
+        _ = writeln!(log, "Compiling {file}");
+        for (name, total) in totals.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            _ = writeln!(log, " {name:<30}: {:10.6} s", total.as_secs_f64());
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Runs a module's parse transforms: first those of the options, then those of its `-compile` attributes.
+
+use diagnostic::{Location, Problem};
+use erl_parse::ast::{Attribute, Form};
+use term::{Atom, Term, atom};
+
+use crate::options::first;
+use crate::unit::{Step, Stop, Unit};
+use crate::{CompileOption, Options, eunit};
+
+/// The transforms that the environment must run.
+pub(crate) fn external(unit: &Unit) -> Vec<Atom> {
+    requested(unit).into_iter().filter(|module| *module != atom!("eunit_autoexport")).collect()
+}
+
+fn requested(unit: &Unit) -> Vec<Atom> {
+    unit.options.terms().iter().chain(&unit.directives()).filter_map(transform_of).collect()
+}
+
+fn transform_of(option: &Term) -> Option<Atom> {
+    match CompileOption::from_term(option) {
+        CompileOption::ParseTransform(module) => Some(module),
+        _ => None,
+    }
+}
+
+pub(crate) fn run(unit: &mut Unit) -> Step {
+    let transforms = requested(unit);
+    if transforms.is_empty() {
+        return Ok(());
+    }
+    remove_requests(&mut unit.forms);
+    for module in transforms {
+        if module == atom!("eunit_autoexport") {
+            eunit::autoexport(&mut unit.forms, &unit.options);
+        } else {
+            run_external(unit, module)?;
+        }
+    }
+    if wants_lines_only(&unit.options) {
+        strip_columns(&mut unit.forms);
+    }
+    unit.note_behaviours();
+    Ok(())
+}
+
+fn run_external(unit: &mut Unit, module: Atom) -> Step {
+    let forms = std::mem::take(&mut unit.forms);
+    let Some(transformed) = unit.compiler.environment.transform(module, forms, unit.options.terms()) else {
+        let error = Problem::error("undef_parse_transform", format!("undefined parse transform '{}'", module.as_str()));
+        return Err(unit.fail(error));
+    };
+    unit.log.push_str(&transformed.log);
+    unit.note(transformed.problems)?;
+    unit.forms = transformed.forms.ok_or_else(|| -> Stop {
+        unit.fail(Problem::error(
+            "parse_transform",
+            format!("parse transform '{}' failed without a reason", module.as_str()),
+        ))
+    })?;
+    Ok(())
+}
+
+/// The stored forms must not ask for the transforms again, since tools compile them anew.
+fn remove_requests(forms: &mut Vec<Form>) {
+    forms.retain_mut(|form| match form {
+        Form::Attribute(_, Attribute::Other(name, value)) if *name == atom!("compile") => {
+            if let Term::Cons(_) = value {
+                *value = Term::list(value.elements().filter(|option| transform_of(option).is_none()).cloned());
+            }
+            transform_of(value).is_none()
+        }
+        _ => true,
+    });
+}
+
+pub(crate) fn wants_lines_only(options: &Options) -> bool {
+    first!(options, ErrorLocation) == Some(&atom!("line"))
+}
+
+pub(crate) fn strip_columns(forms: &mut [Form]) {
+    for form in forms {
+        if let Form::Problem(problem) = form {
+            problem.location = problem.location.map(Location::without_column);
+        } else if let Ok(stripped) = Form::from_term(&form.to_term_with(Location::without_column)) {
+            *form = stripped;
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The state of one module on its way through the passes.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use beam_lib::ChunkId;
+use beam_lib::listing::Listing;
+use diagnostic::{Problem, Severity};
+use erl_parse::ast::{Attribute, Form};
+use term::{Atom, Term, atom};
+
+use crate::input::{Format, Input};
+use crate::options::first;
+use crate::times::Times;
+use crate::{CompileOption, Compiled, Compiler, Failure, Inputs, Options, Outcome, Output, report};
+
+/// Ends the passes early: with a result, or with the errors that the unit holds.
+pub(crate) struct Stop;
+
+pub(crate) type Step = Result<(), Stop>;
+
+pub(crate) struct Unit<'a> {
+    pub compiler: &'a Compiler<'a>,
+    /// The caller's options, which the BEAM file records.
+    pub given: &'a Options,
+    /// The options in effect.
+    pub options: Options,
+    /// The file to read; empty for forms and text without a `source` option.
+    pub source: PathBuf,
+    /// The file as messages name it.
+    pub file: Arc<str>,
+    pub format: Format,
+    pub is_file: bool,
+    pub forms: Vec<Form>,
+    pub code: Option<Listing>,
+    /// The language features that were on while parsing.
+    pub features: Vec<Atom>,
+    pub chunks: Vec<(ChunkId, Vec<u8>)>,
+    pub inputs: Inputs,
+    pub log: String,
+    pub times: Arc<Times>,
+    pub side_effect: Option<Output>,
+    pub result: Option<Output>,
+    errors: Vec<Problem>,
+    warnings: Vec<Problem>,
+    stopped: bool,
+}
+
+impl<'a> Unit<'a> {
+    pub(crate) fn new(compiler: &'a Compiler<'a>, input: &Input, given: &'a Options) -> Self {
+        let (source, format) = input.source(given);
+        Unit {
+            compiler,
+            given,
+            options: given.clone(),
+            file: source.to_string_lossy().into(),
+            source,
+            format,
+            is_file: matches!(input, Input::File(_)),
+            forms: Vec::new(),
+            code: None,
+            features: Vec::new(),
+            chunks: first!(given, ExtraChunks).cloned().unwrap_or_default(),
+            inputs: Inputs::default(),
+            log: String::new(),
+            times: Times::new(given.has(CompileOption::Time)).into(),
+            side_effect: None,
+            result: None,
+            errors: Vec::new(),
+            warnings: Vec::new(),
+            stopped: false,
+        }
+    }
+
+    /// Runs a pass, unless an earlier one has stopped. A panic in it becomes an internal error.
+    pub(crate) fn run(&mut self, name: &'static str, pass: impl FnOnce(&mut Self) -> Step) {
+        if self.stopped {
+            return;
+        }
+        let step = self.times.clone().measure(name, || panic::catch_unwind(AssertUnwindSafe(|| pass(self))));
+        let step = step.unwrap_or_else(|payload| {
+            let cause =
+                payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+            let message = format!("internal error in pass {name}: {}", cause.unwrap_or("no cause given"));
+            Err(self
+                .fail(Problem::error("internal_error", message).with_hint("this is a bug in ecc; please report it")))
+        });
+        self.stopped = step.is_err();
+    }
+
+    pub(crate) fn has(&self, option: CompileOption) -> bool {
+        self.options.has(option)
+    }
+
+    /// Records errors and warnings, and stops if there are errors.
+    pub(crate) fn note(&mut self, problems: impl IntoIterator<Item = Problem>) -> Step {
+        for mut problem in problems {
+            problem.file = problem.file.or_else(|| Some(self.file.clone())).filter(|file| !file.is_empty());
+            if problem.severity == Severity::Error { &mut self.errors } else { &mut self.warnings }.push(problem);
+        }
+        if self.errors.is_empty() { Ok(()) } else { Err(Stop) }
+    }
+
+    pub(crate) fn fail(&mut self, error: Problem) -> Stop {
+        _ = self.note([error]);
+        Stop
+    }
+
+    /// Stops with a result that belongs in a file with this extension.
+    pub(crate) fn deliver(&mut self, extension: &str, bytes: impl Into<Vec<u8>>) -> Step {
+        self.result = Some(Output { path: self.destination(extension), bytes: bytes.into() });
+        Err(Stop)
+    }
+
+    /// Stops with a result that belongs in no file.
+    pub(crate) fn deliver_in_memory(&mut self, bytes: impl Into<Vec<u8>>) -> Step {
+        self.result = Some(Output { path: None, bytes: bytes.into() });
+        Err(Stop)
+    }
+
+    /// Where the main result goes, if anywhere.
+    pub(crate) fn destination(&self, extension: &str) -> Option<PathBuf> {
+        let by_default =
+            || (self.is_file && !self.given.has(CompileOption::Binary)).then(|| self.output_path(extension));
+        self.options.output.clone().or_else(by_default)
+    }
+
+    /// The source's name with another extension, in the output folder.
+    pub(crate) fn output_path(&self, extension: &str) -> PathBuf {
+        let mut name = self.source.file_stem().map_or_else(|| self.module().as_str().into(), ToOwned::to_owned);
+        name.push(format!(".{extension}"));
+        first!(self.given, OutDir).map_or(Path::new(""), PathBuf::as_path).join(name)
+    }
+
+    pub(crate) fn module(&self) -> Atom {
+        let declared = self.forms.iter().find_map(|form| match form {
+            Form::Attribute(_, Attribute::Module(name)) => Some(*name),
+            _ => None,
+        });
+        declared.or(self.code.as_ref().map(|code| code.module.name)).unwrap_or(Atom::UNDEFINED)
+    }
+
+    /// The values of the attributes with this name.
+    pub(crate) fn attributes(&self, wanted: Atom) -> impl Iterator<Item = &Term> {
+        self.forms.iter().filter_map(move |form| match form {
+            Form::Attribute(_, Attribute::Other(name, value)) if *name == wanted => Some(value),
+            _ => None,
+        })
+    }
+
+    /// The options of the `-compile` attributes, with nested lists flattened.
+    pub(crate) fn directives(&self) -> Vec<Term> {
+        let mut pending: Vec<&Term> = self.attributes(atom!("compile")).collect();
+        pending.reverse();
+        let mut options = Vec::new();
+        while let Some(term) = pending.pop() {
+            match term {
+                Term::Cons(cell) => pending.extend([&cell.tail, &cell.head]),
+                Term::Nil => {}
+                option => options.push(option.clone()),
+            }
+        }
+        options
+    }
+
+    pub(crate) fn into_outcome(mut self) -> Outcome {
+        self.times.print(&self.file, &mut self.log);
+        report::sort_errors(&mut self.errors);
+        report::sort_warnings(&mut self.warnings);
+        let module = self.module();
+        let stale = self.destination("beam").filter(|_| crate::passes::makes_beam_file(&self.options));
+        let warnings_as_errors = !self.warnings.is_empty() && self.has(CompileOption::WarningsAsErrors);
+        let Unit { errors, warnings, log, inputs, side_effect, result, .. } = self;
+        match result {
+            Some(Output { path, bytes }) if errors.is_empty() && !warnings_as_errors => {
+                Ok(Compiled { module, bytes, path, side_effect, warnings, log, inputs })
+            }
+            _ => Err(Box::new(Failure { errors, warnings, warnings_as_errors, path: stale, log, inputs })),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! `ecc compile`, which is also what `ecc` does under the name `erlc`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use compile::{CompileOption, Compiler, Files, Options, Outcome};
+use diagnostic::{Problem, Sources};
+use epp::Feature;
+use term::Release;
+
+use super::{Status, status};
+use crate::console;
+use crate::erlc::{Invocation, Question, USAGE};
+
+/// What is left to do for a module once its files are written.
+struct Summary {
+    success: bool,
+    messages: String,
+    output: Vec<u8>,
+}
+
+pub fn run(arguments: &[OsString]) -> Status {
+    let Invocation { files, options, otp, question } = Invocation::parse(arguments)?;
+    if let Some(question) = question {
+        return answer(&question, options.release);
+    }
+    // The compiler reports a panic as an internal error of the module.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let sources: Vec<PathBuf> = files.iter().filter(|file| refusal(file).is_none()).cloned().collect();
+    let mut summaries =
+        Compiler::new(&otp).files(&sources, &options, |outcome| finish(outcome, &options, &otp)).into_iter();
+    let mut success = true;
+    for file in &files {
+        let refused = refusal(file).map(|messages| Summary { success: false, messages, output: Vec::new() });
+        let Some(summary) = refused.or_else(|| summaries.next()) else { break };
+        if options.release == Release::Otp27 {
+            console::output(summary.messages);
+        } else {
+            console::error(&summary.messages);
+        }
+        console::output(summary.output);
+        success &= summary.success;
+    }
+    status(success)
+}
+
+/// Why a file's name rules it out.
+fn refusal(file: &Path) -> Option<String> {
+    let Some(extension) = file.extension() else { return Some(format!("File has no extension: {}\n", file.display())) };
+    let (extension, file) = (extension.to_string_lossy(), file.display());
+    let hint = match &*extension {
+        "erl" | "S" | "abstr" => return None,
+        "core" => "ecc does not use Core Erlang",
+        "yrl" | "xrl" | "asn1" | "asn" | "mib" | "bin" | "rel" | "script" => {
+            "erlc passes such files to other tools of OTP"
+        }
+        other if other.eq_ignore_ascii_case("erl") => "the extension must be .erl, in lower case",
+        _ => "ecc compiles .erl, .S and .abstr files",
+    };
+    Some(format!("Unknown extension: '.{extension}'\n{file}: {hint}\n"))
+}
+
+fn finish(outcome: Outcome, options: &Options, files: &dyn Files) -> Summary {
+    let read = |name: &str| Some(erl_scan::Source::decode(&files.read(Path::new(name)).ok()?).text.into_owned());
+    let mut messages = compile::report(&outcome, options, &mut Sources::new(read));
+    let mut output = Vec::new();
+    let saved: Result<(), Option<Box<Problem>>> = match outcome {
+        Ok(compiled) => {
+            let saved = compiled.save().map_err(Some);
+            output.extend(
+                compiled.side_effect.into_iter().filter(|rule| rule.path.is_none()).flat_map(|rule| rule.bytes),
+            );
+            if compiled.path.is_none() && !options.has(CompileOption::Binary) {
+                output.extend(compiled.bytes);
+            }
+            saved
+        }
+        Err(failure) => {
+            if let Some(stale) = failure.path.filter(|path| path.is_file()) {
+                _ = fs::remove_file(stale);
+            }
+            Err(None)
+        }
+    };
+    if let Err(Some(problem)) = &saved {
+        messages.push_str(&problem.render_erlc(&mut Sources::none()));
+    }
+    Summary { success: saved.is_ok(), messages, output }
+}
+
+fn answer(question: &Question, release: Release) -> Status {
+    let features = Feature::all(release).iter().map(|feature| (feature.name().as_str(), describe(*feature)));
+    match question {
+        Question::Help => console::output(USAGE),
+        Question::Features => {
+            console::output("Available features:\n");
+            features.for_each(|(name, (summary, state))| console::output(format!(" {name:18} {summary:40} {state}\n")));
+        }
+        Question::Feature(wanted) => {
+            let (name, (summary, state)) =
+                { features }.find(|(name, _)| name == wanted).ok_or(format!("Unknown feature: {wanted}"))?;
+            console::output(format!("{name} - {summary}\n  Type       extension\n  Status     {state}\n"));
+        }
+    }
+    status(true)
+}
+
+/// What a feature is for, and how far it has come.
+fn describe(feature: Feature) -> (&'static str, &'static str) {
+    match feature {
+        Feature::ComprAssign => ("Assignment in comprehensions (EEP77)", "experimental (29)"),
+        Feature::MaybeExpr => ("Value based error handling (EEP49)", "approved     (27)"),
+        _ => ("", ""),
+    }
+}

@@ -1,0 +1,39 @@
+//! The `ecc` command. Each subcommand is a file in `commands`, and does its work through the library crates.
+
+mod commands;
+mod console;
+mod erlc;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The Erlang toolchain in Rust.
+#[derive(Parser)]
+#[command(name = "ecc", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = env::args_os().collect();
+    // erlc's syntax is not clap's, and skipping clap makes the commonest command start sooner.
+    let result = match &arguments[..] {
+        [program, rest @ ..] if Path::new(program).file_stem().is_some_and(|name| name == "erlc") => {
+            commands::compile::run(rest)
+        }
+        [_, command, rest @ ..] if command == "compile" => commands::compile::run(rest),
+        _ => Cli::parse_from(arguments).command.run(),
+    };
+    result.unwrap_or_else(|error| {
+        console::error(&format!("{error}\n"));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,133 @@
+%% Runs parse transforms for ecc in the user's VM. helper.rs describes the frames, transform.rs reads the replies.
+-module(ecc_helper).
+-export([serve/3]).
+
+-type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
+-type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Message :: binary()}.
+-type result() :: {undefined}
+                | {crashed, binary()}
+                | {failed, [problem()]}
+                | {done, forms(), Messages :: [binary()], [problem()]}.
+
+-spec serve(port(), Front :: [file:filename()], Back :: [file:filename()]) -> no_return().
+serve(Port, Front, Back) ->
+    %% As in erlc, stray modules in the current folder must not shadow real ones.
+    _ = code:del_path("."),
+    ok = code:add_pathsa(lists:reverse(Front)),
+    ok = code:add_pathsz(Back),
+    accept(Port).
+
+-spec accept(port()) -> no_return().
+accept(Port) ->
+    receive
+        {Port, {data, <<Id:64, Request/binary>>}} ->
+            _ = spawn(fun() -> port_command(Port, [<<Id:64>>, supervise(Request)]) end),
+            accept(Port);
+        {Port, eof} ->
+            halt()
+    end.
+
+%% Runs the request in a process of its own, and is that process's standard output.
+-spec supervise(binary()) -> binary().
+supervise(Request) ->
+    Supervisor = self(),
+    Work = fun() ->
+                   group_leader(Supervisor, self()),
+                   Supervisor ! {self(), handle(binary_to_term(Request))}
+           end,
+    %% The forms are several times the size of their encoding; starting that big spares many collections.
+    {Worker, Monitor} = spawn_opt(Work, [monitor, {min_heap_size, byte_size(Request)}]),
+    term_to_binary(await(Worker, Monitor, <<>>)).
+
+-spec await(pid(), reference(), binary()) -> {result(), Log :: binary()}.
+await(Worker, Monitor, Log) ->
+    receive
+        {io_request, From, Tag, Request} ->
+            {Reply, Printed} = print(Request),
+            From ! {io_reply, Tag, Reply},
+            await(Worker, Monitor, <<Log/binary, Printed/binary>>);
+        {Worker, Result} ->
+            {Result, Log};
+        {'DOWN', Monitor, process, Worker, Reason} ->
+            {crashed(exit, Reason, []), Log}
+    end.
+
+-spec print(term()) -> {Reply :: term(), Printed :: binary()}.
+print(Request) ->
+    try
+        case Request of
+            {put_chars, Encoding, Text} -> {ok, <<_/binary>> = unicode:characters_to_binary(Text, Encoding)};
+            {put_chars, Encoding, M, F, Arguments} -> print({put_chars, Encoding, apply(M, F, Arguments)});
+            getopts -> {[{binary, false}, {encoding, unicode}], <<>>};
+            {setopts, _} -> {ok, <<>>};
+            _ -> {{error, enotsup}, <<>>}
+        end
+    catch
+        _:_ -> {{error, put_chars}, <<>>}
+    end.
+
+-spec handle({transform, module(), forms(), [term()]}) -> result().
+handle({transform, Module, Forms, Options}) ->
+    case code:ensure_loaded(Module) =:= {module, Module} andalso erlang:function_exported(Module, parse_transform, 2) of
+        true ->
+            try
+                result(Module:parse_transform(located(Module, Forms), Options))
+            catch
+                Class:Reason:Stack -> crashed(Class, Reason, Stack)
+            end;
+        false ->
+            {undefined}
+    end.
+
+%% A transform may ask for lines without columns.
+-spec located(module(), forms()) -> forms().
+located(Module, Forms) ->
+    case erlang:function_exported(Module, parse_transform_info, 0) andalso Module:parse_transform_info() of
+        #{error_location := line} -> [without_columns(Form) || Form <- Forms];
+        _ -> Forms
+    end.
+
+-spec without_columns(Form) -> Form when Form :: erl_parse:abstract_form() | erl_parse:form_info().
+without_columns({eof, {Line, _}}) -> {eof, Line};
+without_columns({Severity, {{Line, _}, Module, Reason}}) -> {Severity, {Line, Module, Reason}};
+without_columns({_, _} = Info) -> Info;
+without_columns(Form) -> erl_parse:map_anno(fun(Anno) -> erl_anno:set_location(erl_anno:line(Anno), Anno) end, Form).
+
+-spec result(term()) -> result().
+result({error, Errors, Warnings}) -> {failed, problems(error, Errors) ++ problems(warning, Warnings)};
+result({warning, Forms, Warnings}) -> done(Forms, problems(warning, Warnings));
+result(Forms) -> done(Forms, []).
+
+-spec done(term(), [problem()]) -> result().
+done(Forms, Warnings) when length(Forms) >= 0 ->
+    Messages = [message(Module, Reason) || {Tag, {_, Module, Reason}} <- Forms, Tag =:= error orelse Tag =:= warning],
+    {done, Forms, Messages, Warnings};
+done(Other, _) ->
+    {crashed, text(io_lib:format("it returned ~tP instead of a list of forms", [Other, 20]))}.
+
+-spec problems(error | warning, [{term(), [erl_scan:error_info()]}]) -> [problem()].
+problems(Severity, Files) ->
+    [{Severity, file_name(File), Location, Module, message(Module, Reason)}
+     || {File, Problems} <- Files, {Location, Module, Reason} <- Problems].
+
+-spec file_name(term()) -> binary().
+file_name({File, _Line}) -> file_name(File);
+file_name(File) -> text(io_lib:format("~ts", [File])).
+
+-spec message(module(), term()) -> binary().
+message(Module, Reason) ->
+    try
+        text(Module:format_error(Reason))
+    catch
+        _:_ -> text(io_lib:format("~tp", [Reason]))
+    end.
+
+-spec crashed(error | exit | throw, term(), erlang:stacktrace()) -> result().
+crashed(Class, Reason, Stack) ->
+    Options = #{stack_trim_fun => fun(Module, _, _) -> Module =:= ?MODULE end,
+                format_fun => fun(Term, _) -> io_lib:format("~tP", [Term, 50]) end},
+    {crashed, text(erl_error:format_exception(Class, Reason, Stack, Options))}.
+
+-spec text(unicode:chardata()) -> binary().
+text(Characters) ->
+    <<_/binary>> = unicode:characters_to_binary(Characters).

@@ -1,0 +1,172 @@
+//! The client of `ecc_helper.erl`, which runs in the user's VM.
+//!
+//! Each frame is a 32-bit length and that many bytes. The first has the helper's BEAM file and code path. The rest are requests
+//! and replies: a 64-bit id, then a term. Requests run side by side, so replies come in any order.
+
+use std::io::{self, Read, Write};
+use std::process::{Child, Command};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::{env, thread};
+
+use rustc_hash::FxHashMap;
+use term::Term;
+use term::external::{self, DecodeError};
+
+use crate::{CodePath, Installation};
+
+const SOURCE: &str = include_str!("ecc_helper.erl");
+
+/// Why a request has no reply.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum HelperError {
+    #[error("no erl was found on PATH")]
+    NoErl,
+    #[error("it needs OTP 27 or later, and the erl on PATH is older")]
+    TooOld,
+    #[error("erl could not be started: {0}")]
+    Start(#[from] io::Error),
+    #[error("internal error: the helper module does not compile: {0}")]
+    Compile(Box<compile::Failure>),
+    #[error("the Erlang VM stopped while running it")]
+    Stopped,
+    #[error("its result cannot be stored in a module: {}", .0.fault)]
+    Reply(#[from] DecodeError),
+}
+
+/// Who waits for which reply. `None` once the VM is gone.
+type Waiting = Mutex<Option<FxHashMap<u64, mpsc::Sender<Vec<u8>>>>>;
+
+pub(crate) struct Helper {
+    vm: Child,
+    /// The last id used, and the way to the VM.
+    requests: Mutex<(u64, Box<dyn Write + Send>)>,
+    waiting: Arc<Waiting>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Helper {
+    /// Starts the VM, and does not wait for it to boot.
+    pub(crate) fn start(installation: &Installation, path: &CodePath) -> Result<Helper, HelperError> {
+        let mut options = compile::Options::default();
+        options.release = installation.release().ok_or(HelperError::TooOld)?;
+        let beam = compile::string(SOURCE, &options).map_err(HelperError::Compile)?.bytes;
+
+        let mut command = Command::new(&installation.erl);
+        command.args([
+            "+sbwt",
+            "none",
+            "+sbwtdcpu",
+            "none",
+            "+sbwtdio",
+            "none",
+            "+fnu",
+            "+B",
+            "+P",
+            "65536",
+            "+Q",
+            "1024",
+        ]);
+        command.args(["-noinput", "-boot", "no_dot_erlang", "-eval", &channel::bootstrap()]);
+        command
+            .env("ERL_LIBS", env::join_paths(&path.libraries).map_err(io::Error::other)?)
+            .env("ERL_CRASH_DUMP_SECONDS", "0");
+        let (vm, mut requests, replies) = channel::spawn(command)?;
+
+        let folders = |folders: &mut dyn Iterator<Item = _>| {
+            Term::list(folders.map(|folder: &std::path::PathBuf| Term::string(&folder.to_string_lossy())))
+        };
+        let front = folders(&mut path.front.iter());
+        let back = folders(&mut path.back.iter().chain(&path.output));
+        // If the VM has already gone, the first request finds out.
+        _ = send(&mut requests, &[], &external::encode(&Term::tuple([Term::binary(beam), front, back])));
+
+        let waiting = Arc::new(Mutex::new(Some(FxHashMap::default())));
+        let helper = Helper { vm, requests: Mutex::new((0, requests)), waiting: waiting.clone() };
+        thread::Builder::new().spawn(move || dispatch(replies, &waiting))?;
+        Ok(helper)
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        lock(&self.waiting).is_some()
+    }
+
+    /// Sends an encoded term, and waits for the reply.
+    pub(crate) fn call(&self, request: &[u8]) -> Result<Term, HelperError> {
+        let (sender, reply) = mpsc::channel();
+        {
+            let (id, requests) = &mut *lock(&self.requests);
+            *id += 1;
+            lock(&self.waiting).as_mut().ok_or(HelperError::Stopped)?.insert(*id, sender);
+            send(requests, &id.to_be_bytes(), request).map_err(|_| HelperError::Stopped)?;
+        }
+        Ok(external::decode(&reply.recv().map_err(|_| HelperError::Stopped)?)?)
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        _ = self.vm.kill();
+        _ = self.vm.wait();
+    }
+}
+
+fn send(channel: &mut dyn Write, head: &[u8], body: &[u8]) -> io::Result<()> {
+    let length = u32::try_from(head.len() + body.len()).map_err(io::Error::other)?;
+    channel.write_all(&[&length.to_be_bytes(), head].concat())?;
+    channel.write_all(body)
+}
+
+/// Hands each reply to the thread that waits for it, until the VM is gone.
+fn dispatch(mut replies: impl Read, waiting: &Waiting) {
+    while let Ok((id, reply)) = receive(&mut replies) {
+        if let Some(sender) = lock(waiting).as_mut().and_then(|waiting| waiting.remove(&id)) {
+            _ = sender.send(reply);
+        }
+    }
+    *lock(waiting) = None;
+}
+
+fn receive(replies: &mut impl Read) -> io::Result<(u64, Vec<u8>)> {
+    let (mut length, mut id, mut body) = ([0; 4], [0; 8], Vec::new());
+    replies.read_exact(&mut length)?;
+    replies.read_exact(&mut id)?;
+    let length = u64::from(u32::from_be_bytes(length)).saturating_sub(8);
+    if replies.take(length).read_to_end(&mut body)? as u64 != length {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok((u64::from_be_bytes(id), body))
+}
+
+mod channel {
+    use super::*;
+
+    type Ends = (Child, Box<dyn Write + Send>, Box<dyn Read + Send>);
+
+    /// The expressions that load and run the helper.
+    pub(super) fn bootstrap() -> String {
+        let output = if cfg!(unix) { 0 } else { 1 };
+        format!(
+            "Port = open_port({{fd, 0, {output}}}, [binary, eof, {{packet, 4}}]), \
+             {{Beam, Front, Back}} = receive {{Port, {{data, Start}}}} -> binary_to_term(Start); {{Port, eof}} -> halt() end, \
+             {{module, Helper}} = code:load_binary(ecc_helper, [], Beam), \
+             Helper:serve(Port, Front, Back)."
+        )
+    }
+
+    /// Both directions use a socket as the VM's standard input, so nothing that it prints can get among the frames.
+    #[cfg(unix)]
+    pub(super) fn spawn(mut command: Command) -> io::Result<Ends> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let vm = command.stdin(std::os::fd::OwnedFd::from(theirs)).stdout(io::stderr()).spawn()?;
+        Ok((vm, Box::new(ours.try_clone()?), Box::new(ours)))
+    }
+
+    #[cfg(not(unix))]
+    pub(super) fn spawn(mut command: Command) -> io::Result<Ends> {
+        let ((their_input, requests), (replies, their_output)) = (io::pipe()?, io::pipe()?);
+        Ok((command.stdin(their_input).stdout(their_output).spawn()?, Box::new(requests), Box::new(replies)))
+    }
+}

@@ -1,0 +1,110 @@
+//! The user's Erlang/OTP as a compile environment: its headers, its behaviours, and a VM for parse transforms.
+//!
+//! Nothing is looked at before it is needed, and only a parse transform starts a VM.
+//!
+//! ```
+//! use compile::{Compiler, Options};
+//! use otp::{CodePath, Otp};
+//!
+//! let mut code_path = CodePath::from_environment();
+//! code_path.front.push("deps/lager/ebin".into());
+//! let otp = Otp::new(code_path);
+//! let compiled = Compiler::new(&otp).string("-module(m).", &Options::default())?;
+//! assert_eq!(compiled.module.as_str(), "m");
+//! # Ok::<(), Box<compile::Failure>>(())
+//! ```
+
+mod code_path;
+mod helper;
+mod installation;
+mod transform;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+pub use code_path::CodePath;
+use code_path::Folders;
+use compile::{Environment, Files, Transformed};
+use erl_parse::ast::Form;
+use helper::{Helper, HelperError};
+pub use installation::Installation;
+use term::{Atom, Term};
+
+/// The file system, a code path, and the OTP whose `erl` is on `PATH`, if there is one.
+pub struct Otp {
+    code_path: CodePath,
+    installation: OnceLock<Option<Installation>>,
+    folders: OnceLock<Folders>,
+    helper: Mutex<Option<Arc<Helper>>>,
+}
+
+impl Otp {
+    /// Uses the `erl` on `PATH`.
+    pub fn new(code_path: CodePath) -> Self {
+        Otp { code_path, installation: OnceLock::new(), folders: OnceLock::new(), helper: Mutex::default() }
+    }
+
+    /// Uses this installation, or none, instead of the one on `PATH`.
+    pub fn with_installation(mut self, installation: Option<Installation>) -> Self {
+        self.installation = installation.into();
+        self
+    }
+
+    /// The installed OTP.
+    pub fn installation(&self) -> Option<&Installation> {
+        self.installation.get_or_init(Installation::find).as_ref()
+    }
+
+    fn folders(&self) -> &Folders {
+        self.folders.get_or_init(|| Folders::new(&self.code_path, self.installation()))
+    }
+
+    /// The running helper. One that has died, as a transform can make it, is replaced.
+    fn helper(&self) -> Result<Arc<Helper>, HelperError> {
+        let mut current = self.helper.lock().unwrap_or_else(PoisonError::into_inner);
+        match current.as_ref().filter(|helper| helper.is_running()) {
+            Some(helper) => Ok(helper.clone()),
+            None => Ok(current.insert(self.start_helper()?.into()).clone()),
+        }
+    }
+
+    fn start_helper(&self) -> Result<Helper, HelperError> {
+        Helper::start(self.installation().ok_or(HelperError::NoErl)?, &self.code_path)
+    }
+}
+
+impl Files for Otp {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        epp::Disk::default().read(path)
+    }
+
+    fn application_dir(&self, name: &str) -> Option<PathBuf> {
+        self.folders().application(name)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
+}
+
+impl Environment for Otp {
+    fn which(&self, module: Atom) -> Option<PathBuf> {
+        self.folders().module(module)
+    }
+
+    fn expect_transforms(&self) {
+        // A failure comes up again, for each module that it concerns.
+        _ = self.helper();
+    }
+
+    fn transform(&self, module: Atom, forms: Vec<Form>, options: &[Term]) -> Option<Transformed> {
+        let request = transform::request(module, &forms, options);
+        let reply = match self.helper().and_then(|helper| helper.call(&request)) {
+            // Another module's transform may have stopped the VM, so this one gets a VM to itself.
+            Err(HelperError::Stopped) => self.start_helper().and_then(|helper| helper.call(&request)),
+            reply => reply,
+        };
+        transform::interpret(module, &forms, reply)
+    }
+}

@@ -1,0 +1,79 @@
+//! The helper's `transform` request, and what its replies mean.
+
+use compile::Transformed;
+use diagnostic::{Location, Problem, Reason};
+use erl_parse::abstract_format::write_forms;
+use erl_parse::ast::Form;
+use term::external::Writer;
+use term::{Atom, Term};
+
+use crate::helper::HelperError;
+
+pub(crate) fn request(module: Atom, forms: &[Form], options: &[Term]) -> Vec<u8> {
+    let mut writer = Writer::new();
+    writer.tuple_header(4);
+    writer.atom_text("transform");
+    writer.atom(module);
+    write_forms(forms, &mut writer);
+    writer.term(&Term::list(options.iter().cloned()));
+    writer.finish()
+}
+
+pub(crate) fn interpret(module: Atom, before: &[Form], reply: Result<Term, HelperError>) -> Option<Transformed> {
+    let name = module.as_str();
+    let failed = |message: String| Transformed::failed(Problem::error("parse_transform", message));
+    let reply = match reply {
+        Ok(reply) => reply,
+        Err(error) => return Some(failed(format!("cannot run parse transform '{name}': {error}"))),
+    };
+    let [result, log] = reply.as_tuple()? else { return None };
+    let [Term::Atom(tag), fields @ ..] = result.as_tuple()? else { return None };
+    let mut transformed = match (tag.as_str(), fields) {
+        ("crashed", [why]) => failed(format!("error in parse transform '{name}':\n{}", text(why))),
+        ("failed", [problems]) => with_problems(Transformed::default(), problems),
+        ("done", [forms, messages, problems]) => match read_forms(forms, messages, before) {
+            Ok(forms) => with_problems(Transformed::forms(forms), problems),
+            Err(why) => failed(format!("error in parse transform '{name}': {why}")),
+        },
+        _ => return None,
+    };
+    transformed.log = text(log);
+    Some(transformed)
+}
+
+/// `messages` has the text of each error or warning among `forms`.
+fn read_forms(forms: &Term, messages: &Term, before: &[Form]) -> Result<Vec<Form>, String> {
+    let ours: rustc_hash::FxHashMap<_, _> = before.iter().filter_map(|form| Some((identity(form)?, form))).collect();
+    let mut messages = messages.elements();
+    let read = |term| {
+        let mut form = Form::from_term(term).map_err(|bad| bad.to_string())?;
+        let original = identity(&form).and_then(|identity| ours.get(&identity));
+        if let Form::Problem(problem) = &mut form {
+            problem.message = messages.next().map(text).unwrap_or_default();
+        }
+        // Only the original has its code and hint.
+        Ok(original.map_or(form, |&original| original.clone()))
+    };
+    forms.elements().map(read).collect()
+}
+
+fn identity(form: &Form) -> Option<Term> {
+    matches!(form, Form::Problem(_)).then(|| form.to_term())
+}
+
+fn with_problems(mut transformed: Transformed, problems: &Term) -> Transformed {
+    let read = |problem: &Term| {
+        let [Term::Atom(severity), file, at, Term::Atom(module), message] = problem.as_tuple()? else { return None };
+        let new = if *severity == Atom::ERROR { Problem::error } else { Problem::warning };
+        let mut problem = new("parse_transform", text(message)).in_file(text(file));
+        problem.location = at.as_atom().is_none().then(|| Location::from_term(at));
+        problem.reason = Some(Reason { module: *module, descriptor: message.clone() });
+        Some(problem)
+    };
+    transformed.problems.extend(problems.elements().filter_map(read));
+    transformed
+}
+
+fn text(binary: &Term) -> String {
+    String::from_utf8_lossy(binary.as_binary().unwrap_or_default()).into()
+}
