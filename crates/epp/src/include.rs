@@ -133,6 +133,7 @@ impl Preprocessor<'_> {
         let (name, at) = (self.text_of(directive[2]), directive[0].at);
         self.announce_file(&name, at.generated(), line);
         self.file.alias = name;
+        self.file.restart = Some(self.file.reached);
         self.file.line_shift += i64::from(line) - i64::from(at.line());
         self.define_file_macro();
         Ok(())

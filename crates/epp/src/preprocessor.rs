@@ -29,6 +29,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) alias: Arc<str>,
     /// What `-file` adds to line numbers.
     pub(crate) line_shift: i64,
+    /// Just after the latest `-file`, where OTP counts columns from 1 again.
+    pub(crate) restart: Option<Location>,
     /// Just after the latest form, without the shift.
     pub(crate) reached: Location,
     /// The conditionals whose current branch is taken, innermost last.
@@ -38,11 +40,14 @@ pub(crate) struct Frame<'a> {
 impl<'a> Frame<'a> {
     pub(crate) fn new(input: Input<'a>, path: &Path, name: Arc<str>) -> Self {
         let (folder, reached) = (folder_of(path), Location::new(1, 1));
-        Frame { input, folder, alias: name.clone(), name, line_shift: 0, reached, taken: Vec::new() }
+        Frame { input, folder, alias: name.clone(), name, line_shift: 0, restart: None, reached, taken: Vec::new() }
     }
 
     pub(crate) fn shifted(&self, at: Location) -> Location {
-        at.with_line((i64::from(at.line()) + self.line_shift).clamp(0, u32::MAX.into()) as u32)
+        let Some(restart) = self.restart else { return at };
+        let ((line, column), (restart_line, restart_column)) = (at.position(), restart.position());
+        let column = if line == restart_line { (column + 1).saturating_sub(restart_column) } else { column };
+        Location::new((i64::from(line) + self.line_shift).clamp(0, u32::MAX.into()) as u32, column)
     }
 }
 
@@ -191,9 +196,7 @@ impl<'a> Preprocessor<'a> {
         let reserves_maybe = self.report.features.enabled().contains(&Feature::MaybeExpr);
         let (maybe, otherwise) = (T::Atom(atom!("maybe")), T::Atom(atom!("else")));
         for token in &mut self.tokens.list {
-            if self.file.line_shift != 0 {
-                token.at = self.file.shifted(token.at);
-            }
+            token.at = self.file.shifted(token.at);
             match token.kind {
                 T::Maybe if !reserves_maybe => token.kind = maybe,
                 T::Else if !reserves_maybe => token.kind = otherwise,

@@ -43,7 +43,7 @@ fn big_integer(digits: &[u8], base: u32) -> BigInt {
 /// `mantissa` is digits with a point; `exponent` is empty, or signed decimal digits.
 fn float(mantissa: &str, exponent: &str, base: u32) -> Option<f64> {
     let (mantissa, exponent) = (mantissa.replace('_', ""), exponent.replace('_', ""));
-    let (whole, fraction) = mantissa.split_once('.').filter(|(whole, _)| !whole.is_empty())?;
+    let (whole, fraction) = mantissa.split_once('.').filter(|(whole, _)| base != 10 || !whole.is_empty())?;
     let value = if base == 10 {
         format!("{mantissa}e{exponent}").parse().ok()?
     } else {

@@ -101,13 +101,13 @@ impl Parser<'_> {
                 return Ok((false, Value::Plain(vec![Expr::new(at, ExprKind::Nil)])));
             }
             let name = if native { parser.record_name()? } else { parser.atom()? };
-            if !opened && (if native { parser.at(T::Dot) } else { !parser.at(T::Comma) }) {
-                return Err(bad_declaration(at, "record"));
+            let after_name = parser.index;
+            let comma = if native { Ok(at) } else { parser.expect(T::Comma) };
+            match comma.and_then(|_| parser.fields_or_exprs(Expr::new(name.at, ExprKind::Atom(name.atom)))) {
+                // OTP's grammar has a rule for a name that nothing sensible follows.
+                Err(_) if !opened && parser.index == after_name => Err(bad_declaration(at, "record")),
+                value => Ok((native, value?)),
             }
-            if !native {
-                parser.expect(T::Comma)?;
-            }
-            Ok((native, parser.fields_or_exprs(Expr::new(name.at, ExprKind::Atom(name.atom)))?))
         })?;
         match value {
             Value::Plain(values) => untyped_record(values, native),
