@@ -1,7 +1,5 @@
 //! What the preprocessor can object to, in erlc's words.
 
-use std::io;
-
 use diagnostic::{Location, Problem, Reason, Severity};
 use term::print::Format;
 use term::{Atom, Term, atom};
@@ -132,16 +130,4 @@ impl Error {
             }
         }
     }
-}
-
-/// A source file that cannot be read, in the words of `file:format_error/1`.
-pub(crate) fn unreadable(error: &io::Error) -> Problem {
-    let message = match error.kind() {
-        io::ErrorKind::NotFound => "no such file or directory".into(),
-        io::ErrorKind::PermissionDenied => "permission denied".into(),
-        io::ErrorKind::IsADirectory => "illegal operation on a directory".into(),
-        io::ErrorKind::NotADirectory => "not a directory".into(),
-        _ => error.to_string(),
-    };
-    Problem::error("unreadable", message)
 }

@@ -1,8 +1,7 @@
 //! How the preprocessor reaches the world, and how it spells paths.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use erl_scan::Source;
@@ -46,12 +45,8 @@ impl<'a> Disk<'a> {
 }
 
 impl Files for Disk<'_> {
-    /// Stops just past the size that a source may have, so that an endless device is refused too.
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let (file, limit) = (File::open(path)?, Source::MAX_BYTES as u64 + 1);
-        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
-        file.take(limit).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        Source::read(path)
     }
 
     fn application_dir(&self, name: &str) -> Option<PathBuf> {

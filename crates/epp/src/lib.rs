@@ -32,6 +32,7 @@ use std::path::{Path, PathBuf};
 use diagnostic::Problem;
 use erl_parse::ast::Form;
 pub use erl_scan::Encoding;
+use erl_scan::Source;
 pub use features::{Feature, Features};
 pub use files::{Disk, Files};
 pub use input::Headers;
@@ -73,12 +74,11 @@ pub struct Parsed {
 ///
 /// Fails only if the file cannot be read or [`Options::macros`] redefines a macro; other errors are among the forms.
 pub fn parse_file(path: &Path, options: &Options, files: &dyn Files) -> Result<Parsed, Box<Problem>> {
-    let in_file = |problem: Problem| Box::new(problem.in_file(path.to_string_lossy()));
-    let bytes = files.read(path).map_err(|error| in_file(error::unreadable(&error)))?;
+    let bytes = files.read(path).map_err(|error| Source::unreadable(&error).in_file(path.to_string_lossy()))?;
     Ok(Preprocessor::new(path, &bytes, options, files, &Headers::default())?.parse())
 }
 
 /// The encoding that a comment in the file at `path` names, like `epp:read_encoding/1`.
 pub fn read_encoding(path: &Path) -> std::io::Result<Option<Encoding>> {
-    Disk::default().read(path).map(|bytes| Encoding::declared_in(&bytes))
+    Source::read(path).map(|bytes| Encoding::declared_in(&bytes))
 }

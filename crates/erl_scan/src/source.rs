@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use diagnostic::{Location, Problem, Reason};
 use term::atom;
@@ -61,6 +64,27 @@ impl<'a> Source<'a> {
     /// The largest file that is read, in bytes.
     pub const MAX_BYTES: usize = 256 << 20;
 
+    /// The bytes of the file at `path`, up to just past the size that [`Source::decode`] takes, so that an endless
+    /// device is refused too.
+    pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+        let (file, limit) = (File::open(path)?, Self::MAX_BYTES as u64 + 1);
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize + 1);
+        file.take(limit).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Why a file cannot be read, in the words of `file:format_error/1`.
+    pub fn unreadable(error: &io::Error) -> Box<Problem> {
+        let message = match error.kind() {
+            io::ErrorKind::NotFound => "no such file or directory".into(),
+            io::ErrorKind::PermissionDenied => "permission denied".into(),
+            io::ErrorKind::IsADirectory => "illegal operation on a directory".into(),
+            io::ErrorKind::NotADirectory => "not a directory".into(),
+            _ => error.to_string(),
+        };
+        Box::new(Problem::error("unreadable", message))
+    }
+
     /// Decodes `bytes` as their `coding:` comment or byte order mark says, and otherwise as UTF-8.
     pub fn decode(bytes: &'a [u8]) -> Self {
         if bytes.len() > Self::MAX_BYTES {
@@ -83,11 +107,6 @@ impl<'a> Source<'a> {
             return Source::refused("carriage_returns", message.into(), "save the file with LF or CRLF line ends");
         }
         if malformed { Source::cut_short(&text) } else { Source { text, defect: None } }
-    }
-
-    /// The same source, no longer borrowing the bytes.
-    pub fn into_owned(self) -> Source<'static> {
-        Source { text: Cow::Owned(self.text.into_owned()), defect: self.defect }
     }
 
     fn refused(code: &'static str, message: String, hint: &str) -> Self {
