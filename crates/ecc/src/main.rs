@@ -1,5 +1,6 @@
 //! The `ecc` command. Each subcommand is a file in `commands`, and does its work through the library crates.
 
+mod beam_files;
 mod commands;
 mod console;
 mod erlc;

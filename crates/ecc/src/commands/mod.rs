@@ -1,5 +1,7 @@
 //! The subcommands. Each has its arguments and its `run` in one file.
 
+mod beam;
+mod chunks;
 pub mod compile;
 
 use std::ffi::OsString;
@@ -18,12 +20,19 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Summarise a BEAM file, or print chunks of it as terms
+    Chunks(chunks::Arguments),
+    /// Inspect, compare and strip BEAM files
+    #[command(subcommand)]
+    Beam(beam::Command),
 }
 
 impl Command {
     pub fn run(self) -> Status {
         match self {
             Command::Compile { arguments } => compile::run(&arguments),
+            Command::Chunks(arguments) => chunks::run(arguments),
+            Command::Beam(command) => beam::run(command),
         }
     }
 }

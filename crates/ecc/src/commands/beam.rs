@@ -1,0 +1,114 @@
+//! `ecc beam`: the rest of `beam_lib`, and listings.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use beam_lib::{Beam, ChunkId};
+use compile::{Output, describe_io_error};
+use term::{Atom, Release, Term};
+
+use super::{Status, status};
+use crate::beam_files::{self, describe, in_file, open};
+use crate::console;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print the module's name and each chunk's place and size, as beam_lib:info/1 does
+    Info {
+        /// BEAM files, or folders to search for them
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+    },
+    /// Print the checksum of each module's code
+    Md5 {
+        /// BEAM files, or folders to search for them
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+    },
+    /// Compare two files or two folders, compile information aside; status 1 if they differ
+    Cmp { first: PathBuf, second: PathBuf },
+    /// Remove what the VM does not need, in place
+    Strip {
+        /// BEAM files, or folders to search for them
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+        /// Further chunks to keep, such as Attr,Docs
+        #[arg(long, value_delimiter = ',', value_name = "CHUNKS", value_parser = chunk_id)]
+        keep: Vec<ChunkId>,
+    },
+    /// Print the code in the format of erlc -S
+    Disasm { file: PathBuf },
+}
+
+fn chunk_id(name: &str) -> Result<ChunkId, &'static str> {
+    ChunkId::from_name(name).ok_or("a chunk's name has four letters")
+}
+
+pub fn run(command: Command) -> Status {
+    match command {
+        Command::Info { paths } => {
+            beam_files::for_each(&paths, |path, beam| Ok(console::term_text(&info(path, &beam))))
+        }
+        Command::Md5 { paths } => beam_files::for_each(&paths, |path, beam| {
+            Ok(format!("{:032x}  {}\n", u128::from_be_bytes(beam.md5().map_err(describe)?), path.display()))
+        }),
+        Command::Cmp { first, second } => compare(&first, &second),
+        Command::Strip { paths, keep } => beam_files::for_each(&paths, |path, beam| {
+            let stripped = beam.strip(&keep).map_err(describe)?;
+            // Through a link, the file that it points to is the one to replace.
+            let replaced = path.canonicalize().and_then(|target| Output::write(&target, &stripped));
+            replaced.map(|()| String::new()).map_err(|error| describe_io_error(&error))
+        }),
+        Command::Disasm { file } => beam_files::for_each(&[file], |_, beam| {
+            Ok(beam.disassemble().map_err(describe)?.to_text(Release::default()))
+        }),
+    }
+}
+
+fn info(path: &Path, beam: &Beam) -> Term {
+    let pair = |name: &str, value| Term::tuple([Atom::new(name).into(), value]);
+    let chunks = beam.all_chunks().map(|chunk| {
+        Term::tuple([Term::list(chunk.id.0.map(Term::from)), chunk.offset.into(), chunk.data.len().into()])
+    });
+    Term::list([
+        pair("file", Term::string(&path.to_string_lossy())),
+        pair("module", beam.module().into()),
+        pair("chunks", Term::list(chunks)),
+    ])
+}
+
+fn compare(first: &Path, second: &Path) -> Status {
+    let mut differences = Vec::new();
+    match (first.is_dir(), second.is_dir()) {
+        (false, false) => differences.extend(difference(first, second)?),
+        (true, true) => {
+            let (ours, theirs) = (names_in(first)?, names_in(second)?);
+            for name in ours.union(&theirs) {
+                differences.extend(match (ours.contains(name), theirs.contains(name)) {
+                    (true, true) => difference(&first.join(name), &second.join(name)).unwrap_or_else(Some),
+                    (in_first, _) => {
+                        Some(format!("Only in {}: {}", if in_first { first } else { second }.display(), name.display()))
+                    }
+                });
+            }
+        }
+        (true, false) => return Err(in_file(second, "not a folder").into()),
+        (false, true) => return Err(in_file(first, "not a folder").into()),
+    }
+    differences.iter().for_each(|line| console::output(format!("{line}\n")));
+    status(differences.is_empty())
+}
+
+fn difference(first: &Path, second: &Path) -> Result<Option<String>, String> {
+    Ok(open(first)?
+        .difference(&open(second)?)
+        .map(|found| format!("{} and {}: {found}", first.display(), second.display())))
+}
+
+fn names_in(folder: &Path) -> Result<BTreeSet<PathBuf>, String> {
+    Ok(beam_files::expand(folder)?
+        .iter()
+        .filter_map(|file| file.strip_prefix(folder).ok())
+        .map(PathBuf::from)
+        .collect())
+}

@@ -1,0 +1,99 @@
+//! `ecc chunks`: a summary of a BEAM file, or chunks as `beam_lib:chunks/2` gives them.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use beam_lib::{Beam, ChunkName, Error};
+use term::print::Format;
+use term::{Atom, Term, atom};
+
+use super::Status;
+use crate::beam_files::{self, KeyOption, describe};
+use crate::console;
+
+pub const NO_ABSTRACT_CODE: &str = "no abstract code; compile the module with +debug_info";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A BEAM file under any name, or a folder to search for .beam files
+    file: PathBuf,
+    /// Chunks to print as terms, such as exports, abstract_code or Code
+    #[arg(value_parser = chunk_name)]
+    names: Vec<ChunkName>,
+    #[command(flatten)]
+    key: KeyOption,
+}
+
+fn chunk_name(name: &str) -> Result<ChunkName, String> {
+    ChunkName::from_name(name)
+        .ok_or_else(|| format!("use a chunk's four letters, or one of {}", ChunkName::NAMES.join(", ")))
+}
+
+pub fn run(arguments: Arguments) -> Status {
+    let Arguments { file, names, key } = arguments;
+    let is_folder = file.is_dir();
+    beam_files::for_each(&[file], |path, beam| {
+        let beam = key.unlock(beam)?;
+        if names.is_empty() {
+            return Ok(summary(path, &beam).map_err(describe)? + if is_folder { "\n" } else { "" });
+        }
+        let mut pairs = Vec::new();
+        for &name in &names {
+            let value = beam.named(name).map_err(describe)?;
+            if value == atom!("no_abstract_code").into() {
+                console::error(&beam_files::in_file(path, format_args!("{NO_ABSTRACT_CODE}\n")));
+            }
+            pairs.push(Term::tuple([name.to_term(), value]));
+        }
+        if is_folder {
+            pairs = vec![Term::tuple([beam.module().into(), Term::list(pairs)])];
+        }
+        Ok(pairs.iter().map(console::term_text).collect())
+    })
+}
+
+fn summary(path: &Path, beam: &Beam) -> Result<String, Error> {
+    let name = |atom: Atom| Format::TW.show(&atom.into()).to_string();
+    let mut text =
+        format!("Module {} in {}\n\nChunk    Offset      Size  Holds\n", name(beam.module()), path.display());
+    for chunk in beam.all_chunks() {
+        let meaning = chunk.id.meaning().unwrap_or("unknown to ecc");
+        _ = writeln!(text, "{:5} {:9} {:9}  {meaning}", chunk.id, chunk.offset, chunk.data.len());
+    }
+    section(&mut text, "Atoms", beam.atoms()?.into_iter().map(name));
+    section(
+        &mut text,
+        "Exports",
+        beam.exports()?.iter().map(|function| format!("{}/{}", name(function.name), function.arity)),
+    );
+    let mut imports = beam.imports()?;
+    imports.sort_unstable();
+    section(
+        &mut text,
+        "Imports",
+        imports.iter().map(|mfa| format!("{}:{}/{}", name(mfa.module), name(mfa.function), mfa.arity)),
+    );
+    let abstract_code = match beam.abstract_code() {
+        Ok(Some(forms)) => format!("{} forms; `ecc beam decompile` prints them as source", forms.elements().count()),
+        Ok(None) => NO_ABSTRACT_CODE.into(),
+        Err(error) => describe(error),
+    };
+    Ok(format!("{text}\nAbstract code\n  {abstract_code}\n"))
+}
+
+/// A heading with a count, then the items, filled into lines.
+fn section(text: &mut String, heading: &str, items: impl ExactSizeIterator<Item = String>) {
+    const WIDTH: usize = 100;
+    _ = write!(text, "\n{heading} ({})", items.len());
+    let mut column = WIDTH;
+    for item in items {
+        let width = 2 + item.chars().count();
+        if column + width > WIDTH {
+            text.push('\n');
+            column = 0;
+        }
+        text.extend(["  ", &item]);
+        column += width;
+    }
+    text.push('\n');
+}

@@ -1,0 +1,4 @@
+//! End-to-end tests: the `ecc` command and the library against the `erl` and `erlc` on `PATH`. One module per topic.
+
+mod beam_files;
+mod support;
