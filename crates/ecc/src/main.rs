@@ -4,6 +4,7 @@ mod beam_files;
 mod commands;
 mod console;
 mod erlc;
+mod terms;
 
 use std::env;
 use std::ffi::OsString;

@@ -3,6 +3,9 @@
 mod beam;
 mod chunks;
 pub mod compile;
+mod consult;
+mod forms;
+mod tokens;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -25,6 +28,12 @@ pub enum Command {
     /// Inspect, compare and strip BEAM files
     #[command(subcommand)]
     Beam(beam::Command),
+    /// Print the tokens of a file
+    Tokens(tokens::Arguments),
+    /// Print the forms of a module, after preprocessing
+    Forms(forms::Arguments),
+    /// Print the terms of a config file
+    Consult(consult::Arguments),
 }
 
 impl Command {
@@ -33,6 +42,9 @@ impl Command {
             Command::Compile { arguments } => compile::run(&arguments),
             Command::Chunks(arguments) => chunks::run(arguments),
             Command::Beam(command) => beam::run(command),
+            Command::Tokens(arguments) => tokens::run(arguments),
+            Command::Forms(arguments) => forms::run(arguments),
+            Command::Consult(arguments) => consult::run(arguments),
         }
     }
 }

@@ -1,0 +1,53 @@
+//! `ecc forms`: a module's abstract format, after preprocessing.
+
+use std::path::{Path, PathBuf};
+
+use diagnostic::Severity;
+use epp::{Headers, Preprocessor};
+use erl_parse::ast::Form;
+use otp::{CodePath, Otp};
+use term::{Atom, Release, Term};
+
+use super::{Status, status};
+use crate::terms::{Input, Style};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Erlang source; `-` for standard input
+    file: PathBuf,
+    /// Look for headers in this folder too
+    #[arg(short = 'I', value_name = "FOLDER")]
+    includes: Vec<PathBuf>,
+    /// Define a macro, as `true` or as a term
+    #[arg(short = 'D', value_name = "NAME[=TERM]", value_parser = definition)]
+    macros: Vec<(Atom, Term)>,
+    /// Follow the syntax of this release: 27, 28 or 29
+    #[arg(long, value_name = "RELEASE", default_value = "29", value_parser = release)]
+    otp: Release,
+    #[command(flatten)]
+    style: Style,
+}
+
+fn definition(text: &str) -> Result<(Atom, Term), String> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "true"));
+    let term = erl_scan::string(&format!("{value}\n.")).and_then(|tokens| erl_parse::parse_term(&tokens));
+    Ok((Atom::new(name), term.map_err(|problem| problem.message)?))
+}
+
+fn release(text: &str) -> Result<Release, &'static str> {
+    text.parse().ok().and_then(Release::from_number).ok_or("ecc knows OTP 27, 28 and 29")
+}
+
+pub fn run(arguments: Arguments) -> Status {
+    let input = Input::read(&arguments.file)?;
+    let mut options = epp::Options::default();
+    (options.includes, options.macros, options.release) = (arguments.includes, arguments.macros, arguments.otp);
+    let (otp, headers) = (Otp::new(CodePath::from_environment()), Headers::default());
+    let preprocessor = Preprocessor::new(Path::new(&input.name), &input.bytes, &options, &otp, &headers);
+    let forms = preprocessor.map_err(|problem| problem.message)?.parse().forms;
+    arguments.style.print(forms.iter().map(Form::to_term));
+    let problems =
+        forms.iter().filter_map(|form| if let Form::Problem(problem) = form { Some(&**problem) } else { None });
+    input.report(problems.clone());
+    status(problems.into_iter().all(|problem| problem.severity == Severity::Warning))
+}

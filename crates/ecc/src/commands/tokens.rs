@@ -1,0 +1,33 @@
+//! `ecc tokens`: what the scanner makes of a file.
+
+use std::path::PathBuf;
+
+use erl_scan::{Scanner, Source, Tokens};
+
+use super::{Status, status};
+use crate::terms::{Input, Style};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Erlang source; `-` for standard input
+    file: PathBuf,
+    #[command(flatten)]
+    style: Style,
+}
+
+pub fn run(Arguments { file, style }: Arguments) -> Status {
+    let input = Input::read(&file)?;
+    let source = Source::decode(&input.bytes);
+    let (mut scanner, mut tokens) = (Scanner::new(&source.text), Tokens::default());
+    let mut problem = source.defect.clone();
+    while problem.is_none() {
+        match scanner.form(&mut tokens) {
+            Ok(true) => {}
+            Ok(false) => break,
+            Err(error) => problem = Some(error),
+        }
+    }
+    style.print(tokens.list.iter().map(|&token| tokens.to_term(token)));
+    input.report(problem.as_deref());
+    status(problem.is_none())
+}
