@@ -1,4 +1,8 @@
 //! End-to-end tests: the `ecc` command and the library against the `erl` and `erlc` on `PATH`. One module per topic.
 
 mod beam_files;
+mod command_line;
+mod options;
+mod otp_tools;
 mod support;
+mod transforms;

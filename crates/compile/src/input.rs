@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use beam_lib::listing::Listing;
 use diagnostic::{Location, Problem};
 use erl_parse::ast::Form;
-use erl_scan::{Scanner, Source, Tokens};
 use term::{Atom, Term, atom};
 
 use crate::CompileOption::{self, *};
@@ -155,18 +154,7 @@ fn listing(bytes: &[u8]) -> Result<Listing, Box<Problem>> {
 
 /// The terms of a file, and where each starts.
 fn consult(bytes: &[u8]) -> Result<(Vec<Location>, Vec<Term>), Box<Problem>> {
-    let source = Source::decode(bytes);
-    if let Some(defect) = source.defect {
-        return Err(defect);
-    }
-    let (mut scanner, mut tokens) = (Scanner::new(&source.text), Tokens::default());
-    let (mut places, mut terms) = (Vec::new(), Vec::new());
-    while scanner.form(&mut tokens)? || !tokens.list.is_empty() {
-        places.extend(tokens.list.first().map(|token| token.at));
-        terms.push(erl_parse::parse_term(&tokens)?);
-        tokens.clear();
-    }
-    Ok((places, terms))
+    Ok(consult::located(bytes).map_err(|error| error.problem().clone())?.into_iter().unzip())
 }
 
 /// Reads a term without its full stop, as in erlc's `+term`, `-Dname=term` and `ERL_COMPILER_OPTIONS`.

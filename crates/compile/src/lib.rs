@@ -24,6 +24,7 @@ mod chunks;
 mod compiler;
 mod environment;
 mod eunit;
+mod expand;
 mod input;
 mod makedep;
 mod options;

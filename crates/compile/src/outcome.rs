@@ -115,11 +115,7 @@ fn write_error(path: &Path, error: &io::Error) -> Problem {
 
 /// A file error in the words of `file:format_error/1`.
 pub fn describe_io_error(error: &io::Error) -> String {
-    match error.kind() {
-        io::ErrorKind::NotFound => "no such file or directory".into(),
-        io::ErrorKind::IsADirectory => "illegal operation on a directory".into(),
-        _ => error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase(),
-    }
+    erl_scan::Source::unreadable(error).message
 }
 
 /// The first line of each problem that stopped compilation.

@@ -3,14 +3,13 @@
 use beam_lib::listing::Listing;
 use erl_parse::ast::{Attribute, Form};
 use term::atom;
-use term::print::Format as TermFormat;
 
 use crate::CompileOption::{self, *};
 use crate::backend::{self, Settings};
 use crate::behaviours::Lookup;
 use crate::input::Format;
 use crate::unit::{Step, Unit};
-use crate::{Options, chunks, makedep, transform};
+use crate::{Options, chunks, expand, makedep, transform};
 
 /// A pass: its name, whether a unit needs it, and what it does.
 type Pass = (&'static str, fn(&Unit) -> bool, fn(&mut Unit) -> Step);
@@ -21,8 +20,12 @@ const PASSES: &[Pass] = &[
     ("makedep",    |unit| unit.has(Makedep) || unit.has(MakedepSideEffect), makedep::run),
     ("lint",       needs_lint,                                           lint),
     ("validated",  |unit| unit.has(BasicValidation),                     validated),
+    ("list_forms", |unit| unit.has(ListPreprocessed),                    |unit| list_source(unit, "P")),
     ("list_terms", |unit| unit.has(ToAbstract),                          list_terms),
     ("directives", has_forms,                                            apply_directives),
+    ("expand",     |unit| unit.has(ListExpanded) || unit.has(ToExpanded), expand_records),
+    ("list_forms", |unit| unit.has(ListExpanded),                        |unit| list_source(unit, "E")),
+    ("list_terms", |unit| unit.has(ToExpanded),                          list_terms),
     ("generate",   has_forms,                                            generate),
     ("validated",  |unit| unit.has(StrongValidation),                    validated),
     ("list_code",  |unit| lists_assembly(&unit.options),                 list_assembly),
@@ -74,13 +77,18 @@ fn validated(unit: &mut Unit) -> Step {
     unit.deliver_in_memory([])
 }
 
+fn expand_records(unit: &mut Unit) -> Step {
+    expand::module(&mut unit.forms, unit.options.release);
+    Ok(())
+}
+
+fn list_source(unit: &mut Unit, extension: &str) -> Step {
+    unit.deliver(extension, erl_pp::forms(&unit.forms))
+}
+
 fn list_terms(unit: &mut Unit) -> Step {
-    let mut text = String::new();
-    for form in &unit.forms {
-        TermFormat::TP.append_wrapped(&mut text, &form.to_term());
-        text.push_str(".\n");
-    }
-    unit.deliver("abstr", text)
+    let terms: Vec<_> = unit.forms.iter().map(Form::to_term).collect();
+    unit.deliver("abstr", consult::print(&terms))
 }
 
 /// From here on `-compile` attributes count, and documentation is no longer among the forms.

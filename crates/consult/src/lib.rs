@@ -47,6 +47,11 @@ pub fn bytes(contents: &[u8]) -> Result<Vec<Term>, Error> {
     str(&decode(contents)?)
 }
 
+/// The same, with the place where each term starts.
+pub fn located(contents: &[u8]) -> Result<Vec<(diagnostic::Location, Term)>, Error> {
+    read(&decode(contents)?, |term, expr| (expr.first_location(), term))
+}
+
 /// The terms in `text`, each of which ends with a full stop.
 pub fn str(text: &str) -> Result<Vec<Term>, Error> {
     read(text, |term, _| term)

@@ -2,9 +2,6 @@
 
 use std::io::{self, Write};
 
-use term::Term;
-use term::print::Format;
-
 /// Writes to standard output. A reader that has gone, as `head` does, ends the program quietly.
 pub fn output(bytes: impl AsRef<[u8]>) {
     let mut stdout = io::stdout().lock();
@@ -21,11 +18,4 @@ pub fn output(bytes: impl AsRef<[u8]>) {
 /// Writes to standard error.
 pub fn error(text: &str) {
     _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// A term with its full stop, as `file:consult/1` reads it back.
-pub fn term_text(term: &Term) -> String {
-    let mut text = String::new();
-    Format::TP.append_wrapped(&mut text, term);
-    text + ".\n"
 }

@@ -18,10 +18,13 @@ pub struct Style {
 }
 
 impl Style {
-    /// Prints each term with its full stop, or as a line of JSON.
+    /// The term with its full stop, or as a line of JSON.
+    pub fn text(self, term: &Term) -> String {
+        if self.json { consult::json::term(term) + "\n" } else { consult::print([term]) }
+    }
+
     pub fn print(self, terms: impl IntoIterator<Item = Term>) {
-        let text = |term: Term| if self.json { consult::json::term(&term) + "\n" } else { consult::print([&term]) };
-        console::output(terms.into_iter().map(text).collect::<String>());
+        console::output(terms.into_iter().map(|term| self.text(&term)).collect::<String>());
     }
 }
 

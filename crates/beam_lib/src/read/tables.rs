@@ -77,6 +77,16 @@ impl Beam<'_> {
         self.term(ChunkId::COMPILE_INFO)
     }
 
+    /// The language features that were on when the module was compiled.
+    pub fn features(&self) -> Result<Vec<Atom>, Error> {
+        if self.chunk(ChunkId::META).is_none() {
+            return Ok(Vec::new());
+        }
+        let entries = pairs(&self.term(ChunkId::META)?).ok_or_else(|| self.invalid(ChunkId::META))?;
+        let lists = entries.iter().filter(|(name, _)| *name == atom!("enabled_features"));
+        Ok(lists.flat_map(|(_, list)| list.elements().filter_map(Term::as_atom)).collect())
+    }
+
     /// The `docs_v1` term.
     pub fn documentation(&self) -> Result<Term, Error> {
         self.term(ChunkId::DOCS)

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use beam_lib::{Beam, ChunkId};
 use compile::{Output, describe_io_error};
+use erl_parse::ast::Form;
 use term::{Atom, Release, Term};
 
 use super::{Status, status};
-use crate::beam_files::{self, describe, in_file, open};
+use crate::beam_files::{self, KeyOption, describe, in_file, open};
 use crate::console;
+use crate::terms::Style;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -18,6 +20,8 @@ pub enum Command {
         /// BEAM files, or folders to search for them
         #[arg(required = true)]
         paths: Vec<PathBuf>,
+        #[command(flatten)]
+        style: Style,
     },
     /// Print the checksum of each module's code
     Md5 {
@@ -38,6 +42,12 @@ pub enum Command {
     },
     /// Print the code in the format of erlc -S
     Disasm { file: PathBuf },
+    /// Print Erlang source for a module that was compiled with +debug_info
+    Decompile {
+        file: PathBuf,
+        #[command(flatten)]
+        key: KeyOption,
+    },
 }
 
 fn chunk_id(name: &str) -> Result<ChunkId, &'static str> {
@@ -46,9 +56,7 @@ fn chunk_id(name: &str) -> Result<ChunkId, &'static str> {
 
 pub fn run(command: Command) -> Status {
     match command {
-        Command::Info { paths } => {
-            beam_files::for_each(&paths, |path, beam| Ok(console::term_text(&info(path, &beam))))
-        }
+        Command::Info { paths, style } => beam_files::for_each(&paths, |path, beam| Ok(style.text(&info(path, &beam)))),
         Command::Md5 { paths } => beam_files::for_each(&paths, |path, beam| {
             Ok(format!("{:032x}  {}\n", u128::from_be_bytes(beam.md5().map_err(describe)?), path.display()))
         }),
@@ -59,10 +67,23 @@ pub fn run(command: Command) -> Status {
             let replaced = path.canonicalize().and_then(|target| Output::write(&target, &stripped));
             replaced.map(|()| String::new()).map_err(|error| describe_io_error(&error))
         }),
+        Command::Decompile { file, key } => beam_files::for_each(&[file], |_, beam| decompile(&key.unlock(beam)?)),
         Command::Disasm { file } => beam_files::for_each(&[file], |_, beam| {
             Ok(beam.disassemble().map_err(describe)?.to_text(Release::default()))
         }),
     }
+}
+
+fn decompile(beam: &Beam) -> Result<String, String> {
+    let terms = beam.abstract_code().map_err(describe)?.ok_or(super::chunks::NO_ABSTRACT_CODE)?;
+    let forms: Vec<Form> =
+        terms.elements().map(Form::from_term).collect::<Result<_, _>>().map_err(|bad| bad.to_string())?;
+    // The forms do not say which features they need.
+    let (usual, enabled) = (epp::Features::default(), beam.features().map_err(describe)?);
+    let unusual = enabled.iter().filter(|name| usual.enabled().iter().all(|feature| feature.name() != **name));
+    let mut source: String = unusual.map(|name| format!("-feature({}, enable).\n", Term::from(*name))).collect();
+    source.push_str(&erl_pp::forms(&forms));
+    Ok(source)
 }
 
 fn info(path: &Path, beam: &Beam) -> Term {

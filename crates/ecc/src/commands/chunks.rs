@@ -10,6 +10,7 @@ use term::{Atom, Term, atom};
 use super::Status;
 use crate::beam_files::{self, KeyOption, describe};
 use crate::console;
+use crate::terms::Style;
 
 pub const NO_ABSTRACT_CODE: &str = "no abstract code; compile the module with +debug_info";
 
@@ -22,6 +23,8 @@ pub struct Arguments {
     names: Vec<ChunkName>,
     #[command(flatten)]
     key: KeyOption,
+    #[command(flatten)]
+    style: Style,
 }
 
 fn chunk_name(name: &str) -> Result<ChunkName, String> {
@@ -30,10 +33,13 @@ fn chunk_name(name: &str) -> Result<ChunkName, String> {
 }
 
 pub fn run(arguments: Arguments) -> Status {
-    let Arguments { file, names, key } = arguments;
+    let Arguments { file, names, key, style } = arguments;
     let is_folder = file.is_dir();
     beam_files::for_each(&[file], |path, beam| {
         let beam = key.unlock(beam)?;
+        if names.is_empty() && style.json {
+            return Ok(style.text(&overview(&beam).map_err(describe)?));
+        }
         if names.is_empty() {
             return Ok(summary(path, &beam).map_err(describe)? + if is_folder { "\n" } else { "" });
         }
@@ -48,8 +54,20 @@ pub fn run(arguments: Arguments) -> Status {
         if is_folder {
             pairs = vec![Term::tuple([beam.module().into(), Term::list(pairs)])];
         }
-        Ok(pairs.iter().map(console::term_text).collect())
+        Ok(pairs.iter().map(|pair| style.text(pair)).collect())
     })
+}
+
+/// What the summary shows, as a map.
+fn overview(beam: &Beam) -> Result<Term, Error> {
+    let sizes = beam.all_chunks().map(|chunk| (Term::binary(chunk.id.0), chunk.data.len().into()));
+    Ok(Term::map([
+        (atom!("module").into(), beam.module().into()),
+        (atom!("chunks").into(), Term::map(sizes)),
+        (atom!("atoms").into(), Term::list(beam.atoms()?.into_iter().map(Term::from))),
+        (atom!("exports").into(), beam.named(ChunkName::Exports)?),
+        (atom!("imports").into(), beam.named(ChunkName::Imports)?),
+    ]))
 }
 
 fn summary(path: &Path, beam: &Beam) -> Result<String, Error> {

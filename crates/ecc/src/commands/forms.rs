@@ -30,8 +30,7 @@ pub struct Arguments {
 
 fn definition(text: &str) -> Result<(Atom, Term), String> {
     let (name, value) = text.split_once('=').unwrap_or((text, "true"));
-    let term = erl_scan::string(&format!("{value}\n.")).and_then(|tokens| erl_parse::parse_term(&tokens));
-    Ok((Atom::new(name), term.map_err(|problem| problem.message)?))
+    Ok((Atom::new(name), compile::parse_term(value).map_err(|problem| problem.message)?))
 }
 
 fn release(text: &str) -> Result<Release, &'static str> {

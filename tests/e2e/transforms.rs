@@ -1,0 +1,112 @@
+//! Parse transforms, which run in a helper VM.
+
+use pretty_assertions::assert_eq;
+
+use crate::support::{ECC, Run, Sandbox, run};
+
+/// Compiles `user.erl`, which asks for a transform with this body, next to a module that does not.
+fn with_transform(body: &str) -> (Sandbox, Run) {
+    let transform = format!(
+        "-module(pt). -export([parse_transform/2, format_error/1]).
+        parse_transform(Forms, Options) -> _ = {{Forms, Options}}, {body}.
+        format_error(Reason) -> io_lib:format(\"pt says ~p\", [Reason])."
+    );
+    let sandbox = Sandbox::with(&[
+        ("pt.erl", &transform),
+        ("uses.erl", "-module(uses).\n-compile([{parse_transform, pt}]).\n-export([f/0]).\nf() -> before.\n"),
+        ("plain.erl", "-module(plain)."),
+    ]);
+    let run = sandbox.compile(&["+brief", "+{colour,blue}", "uses.erl", "pt.erl", "plain.erl"]);
+    assert!(sandbox.path("plain.beam").exists());
+    (sandbox, run)
+}
+
+#[test]
+fn a_transform_among_the_files_rewrites_forms_and_sees_the_options() {
+    let (sandbox, run) = with_transform(
+        "[case F of {function, A, f, 0, _} -> {function, A, f, 0, [{clause, A, [], [],
+            [{atom, A, proplists:get_value(colour, Options)}]}]}; _ -> F end || F <- Forms]",
+    );
+    run.ok();
+    assert_eq!(sandbox.eval("uses:f()"), "blue");
+}
+
+#[test]
+fn a_transform_waits_for_the_modules_that_it_calls() {
+    let transform =
+        |name, body| format!("-module({name}). -export([parse_transform/2]). parse_transform(F, _) -> {body}.");
+    let sandbox = Sandbox::with(&[
+        ("a.erl", "-module(a). -compile({parse_transform, outer})."),
+        ("outer.erl", &transform("outer", "library:id(F)")),
+        ("library.erl", "-module(library). -compile({parse_transform, inner}). -export([id/1]). id(X) -> X."),
+        ("inner.erl", &transform("inner", "F")),
+    ]);
+    assert_eq!(sandbox.compile(&["a.erl", "outer.erl", "library.erl", "inner.erl"]).stderr, "");
+    assert!(sandbox.path("a.beam").exists());
+}
+
+#[test]
+fn what_a_transform_prints_is_shown() {
+    let (_, run) =
+        with_transform(r#"io:format("héllo ~p~n", [1]), io:put_chars(user, "direct\n"), erlang:display(raw), Forms"#);
+    assert!(["héllo 1\n", "raw"].iter().all(|text| run.stderr.contains(text)), "{run:?}");
+    assert_eq!(run.ok(), "");
+}
+
+#[test]
+fn errors_and_warnings_of_a_transform_are_in_its_words() {
+    let (_, run) = with_transform(r#"{error, [{"uses.erl", [{{4, 1}, pt, no}]}], [{"uses.erl", [{3, pt, hm}]}]}"#);
+    assert_eq!(run.failed(), "uses.erl:4:1: pt says no\nuses.erl:3: Warning: pt says hm\n");
+    let (_, run) = with_transform("Forms ++ [{warning, {2, pt, among_the_forms}}]");
+    assert_eq!((run.status, &*run.stderr), (0, "uses.erl:2: Warning: pt says among_the_forms\n"));
+}
+
+#[test]
+fn a_transform_that_fails_is_named() {
+    let cases = [
+        ("error(boom)", "uses.erl: error in parse transform 'pt':\nexception error: boom\n"),
+        ("exit(self(), kill)", "uses.erl: error in parse transform 'pt':\nexception exit: killed"),
+        ("ok", "uses.erl: error in parse transform 'pt':\nit returned ok instead of a list of forms\n"),
+        ("[nonsense]", "uses.erl: error in parse transform 'pt': "),
+        ("halt()", "uses.erl: cannot run parse transform 'pt': the Erlang VM stopped while running it\n"),
+    ];
+    for (body, expected) in cases {
+        let message = with_transform(body).1.failed();
+        assert!(message.starts_with(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_missing_transform_or_erl_is_explained() {
+    let sandbox = Sandbox::with(&[("m.erl", "-module(m). -compile({parse_transform, absent}).")]);
+    assert_eq!(sandbox.compile(&["m.erl"]).failed(), "m.erl: undefined parse transform 'absent'\n");
+    let message = run(sandbox.command(&*ECC).args(["compile", "m.erl"]).env("PATH", "")).failed();
+    assert_eq!(message, "m.erl: cannot run parse transform 'absent': no erl was found on PATH\n");
+}
+
+#[test]
+fn otps_own_transforms_give_erlcs_forms() {
+    let module = r#"-module(m). -export([f/0, q/0]).
+        -include_lib("stdlib/include/ms_transform.hrl"). -include_lib("stdlib/include/qlc.hrl").
+        -include_lib("eunit/include/eunit.hrl").
+        f() -> ets:fun2ms(fun({K, V}) when K > 1 -> V end).
+        q() -> qlc:e(qlc:q([X || X <- [1, 2], X > 1])).
+        q_test() -> ?assertEqual([2], q())."#;
+    let sandbox = Sandbox::with(&[("m.erl", module)]);
+    let view = r#"{m:f(), m:q(), m:q_test(), beam_lib:chunks("m.beam", [exports, abstract_code])}"#;
+    sandbox.compile(&["+debug_info", "m.erl"]).ok();
+    let ours = sandbox.eval(view);
+    sandbox.erlc(&["+debug_info", "m.erl"]).ok();
+    assert_eq!(ours, sandbox.eval(view));
+}
+
+#[test]
+fn eunit_autoexport_needs_no_vm() {
+    let module = "-module(m). -compile({parse_transform, eunit_autoexport}). a_test() -> ok. b_test_() -> [].";
+    let sandbox = Sandbox::with(&[("m.erl", module)]);
+    run(sandbox.command(&*ECC).args(["compile", "m.erl"]).env("PATH", "")).ok();
+    assert_eq!(
+        sandbox.eval("[F || {F, 0} <- lists:sort(m:module_info(exports))]"),
+        "[a_test,b_test_,module_info,test]"
+    );
+}
