@@ -49,7 +49,7 @@ impl Size {
 }
 
 /// What the specifiers of a segment say.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct SegmentType {
     pub kind: Option<Atom>,
     pub unit: Option<i64>,
@@ -87,6 +87,10 @@ impl SegmentType {
             (_, None) => Err(BinaryProblem::UndefinedType((*name).into())),
             (_, Some(value)) => Err(BinaryProblem::UndefinedType(Term::tuple([(*name).into(), value.clone()]))),
         }
+    }
+
+    pub fn is_signed(&self) -> bool {
+        self.sign == Some(atom!("signed"))
     }
 
     pub fn kind(&self) -> &'static str {

@@ -27,6 +27,7 @@ mod format;
 mod functions;
 mod guards;
 mod linter;
+mod opportunistic;
 mod options;
 mod patterns;
 mod records;
@@ -47,4 +48,12 @@ pub use options::Options;
 /// Reads no files: `behaviours` supplies the callbacks of other modules.
 pub fn module(forms: &[Form], options: &Options, behaviours: &dyn Behaviours) -> Vec<Problem> {
     linter::Linter::new(forms, options).check(forms, behaviours)
+}
+
+/// The warnings that erlc gives while it optimises: clauses that cannot match, expressions that will fail, values
+/// that are never used, and repeated map keys. The module must be free of errors.
+///
+/// Where it is unclear whether erlc would warn, there is no warning.
+pub fn opportunistic(forms: &[Form], options: &Options) -> Vec<Problem> {
+    opportunistic::check(forms, options)
 }

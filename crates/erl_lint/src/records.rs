@@ -138,7 +138,7 @@ pub(crate) fn is_never_record(expr: &Expr) -> bool {
     }
 }
 
-fn is_atomic(expr: &Expr) -> bool {
+pub(crate) fn is_atomic(expr: &Expr) -> bool {
     use ExprKind::{Atom, BigInteger, Char, Float, Integer, Nil, String};
     matches!(expr.kind, Atom(_) | Integer(_) | BigInteger(_) | Char(_) | Float(_) | String(_) | Nil)
 }
