@@ -31,6 +31,8 @@ pub struct Problem {
     pub hint: Option<String>,
     /// Other places that explain it.
     pub labels: Vec<Label>,
+    /// The definition of the macro that the code at this place comes from, if that is known.
+    pub expansion: Option<Box<Label>>,
     /// The problem as a term, for those that travel among the forms.
     pub reason: Option<Reason>,
 }
@@ -55,6 +57,13 @@ pub struct Reason {
     pub descriptor: Term,
 }
 
+impl Label {
+    /// The file that the label of this problem is in.
+    pub(crate) fn file_for<'a>(&'a self, problem: &'a Problem) -> Option<&'a str> {
+        self.file.as_deref().or(problem.file.as_deref())
+    }
+}
+
 impl Problem {
     /// An error, not yet placed.
     pub fn error(code: &'static str, message: impl Into<String>) -> Self {
@@ -66,6 +75,7 @@ impl Problem {
             location: None,
             hint: None,
             labels: Vec::new(),
+            expansion: None,
             reason: None,
         }
     }

@@ -1,8 +1,13 @@
 //! The source text that renderings quote.
 
+use std::cell::OnceCell;
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+
+use crate::Location;
+use crate::words::Words;
 
 type Reader<'a> = Box<dyn FnMut(&str) -> Option<String> + 'a>;
 
@@ -35,19 +40,49 @@ impl<'a> Sources<'a> {
 
 /// A file's text, indexed by line.
 pub(crate) struct Source {
-    text: String,
+    pub text: String,
     line_starts: Vec<usize>,
+    words: OnceCell<Words>,
 }
 
 impl Source {
     fn new(text: String) -> Self {
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
-        Source { text, line_starts }
+        Source { text, line_starts, words: OnceCell::new() }
+    }
+
+    pub(crate) fn words(&self) -> &Words {
+        self.words.get_or_init(|| Words::new(&self.text))
+    }
+
+    /// The bytes of the line with this number, without its ending.
+    pub(crate) fn line_range(&self, number: u32) -> Option<Range<usize>> {
+        let start = *self.line_starts.get((number as usize).checked_sub(1)?)?;
+        Some(start..start + self.text[start..].lines().next()?.len())
     }
 
     /// The line with this number, without its ending.
     pub(crate) fn line(&self, number: u32) -> Option<&str> {
-        let start = *self.line_starts.get((number as usize).checked_sub(1)?)?;
-        self.text[start..].lines().next()
+        Some(&self.text[self.line_range(number)?])
+    }
+
+    /// The byte at a location; without a column, the first of the line that is not white space.
+    pub(crate) fn offset(&self, location: Location) -> Option<usize> {
+        let range = self.line_range(location.line())?;
+        let line = &self.text[range.clone()];
+        let within = match location.column() {
+            Some(column) => line.char_indices().nth(column as usize - 1).map(|(offset, _)| offset),
+            None => line.find(|c: char| !c.is_whitespace()),
+        };
+        Some(within.map_or(range.end, |within| range.start + within))
+    }
+
+    pub(crate) fn line_of(&self, offset: usize) -> u32 {
+        self.line_starts.partition_point(|&start| start <= offset) as u32
+    }
+
+    pub(crate) fn location(&self, offset: usize) -> Location {
+        let line = self.line_of(offset);
+        Location::new(line, self.text[self.line_starts[line as usize - 1]..offset].chars().count() as u32 + 1)
     }
 }
