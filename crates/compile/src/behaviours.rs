@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use beam_lib::Beam;
 use beam_lib::code::{Function, Label, Opcode, Operand, Register};
 use erl_lint::Callbacks;
+use erl_parse::ast::Form;
 use rustc_hash::FxHashMap;
 use term::{Atom, FunctionName, Release, Term, atom};
 
@@ -13,6 +14,15 @@ use crate::{Compiler, Environment};
 /// The behaviours that have been read so far.
 #[derive(Default)]
 pub(crate) struct Behaviours(Mutex<FxHashMap<Atom, Callbacks>>);
+
+impl Behaviours {
+    /// Keeps the callbacks that a module declares, for the modules that are compiled after it.
+    pub(crate) fn learn(&self, module: Atom, forms: &[Form]) {
+        if let Some(callbacks) = Callbacks::of_forms(forms) {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(module, callbacks);
+        }
+    }
+}
 
 pub(crate) struct Lookup<'a> {
     pub compiler: &'a Compiler<'a>,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use beam_lib::{AssembleOptions, Beam, ChunkId, Key};
-use diagnostic::Problem;
+use diagnostic::{Label, Problem};
 use erl_parse::abstract_format::write_forms;
 use erl_parse::ast::{Attribute, Form, TypeDefinitionKind};
 use term::external::{self, Writer, zlib};
@@ -164,14 +164,21 @@ fn cannot_assemble(unit: &mut Unit, error: &dyn std::error::Error) -> Stop {
 }
 
 /// The VM finds a module only in the file of its name.
-fn check_module_name(unit: &mut Unit) -> Step {
+pub(crate) fn check_module_name(unit: &mut Unit) -> Step {
     let (module, base) = (unit.module().as_str(), unit.source.file_stem().unwrap_or_default().to_string_lossy());
     match unit.destination("beam") {
         Some(path) if module != base && unit.options.output.is_none() && !unit.has(NoErrorModuleMismatch) => {
             let error =
                 Problem::error("module_name", format!("Module name '{module}' does not match file name '{base}'"));
             let hint = format!("change -module({module}) in {}, or rename the file to {module}.erl", unit.file);
-            Err(unit.fail(error.in_file(path.to_string_lossy()).with_hint(hint)))
+            let mut error = error.in_file(path.to_string_lossy()).with_hint(hint);
+            error.labels.extend(unit.forms.iter().find_map(|form| match form {
+                Form::Attribute(location, Attribute::Module(_)) => {
+                    Some(Label { file: Some(unit.file.clone()), location: *location, message: "named here".into() })
+                }
+                _ => None,
+            }));
+            Err(unit.fail(error))
         }
         _ => Ok(()),
     }

@@ -9,6 +9,7 @@ use erl_parse::ast::Form;
 use term::{Atom, Term, atom};
 
 use crate::CompileOption::{self, *};
+use crate::explain::Origins;
 use crate::options::first;
 use crate::unit::{Step, Stop, Unit};
 use crate::{Compiler, Options, chunks, describe_io_error, transform};
@@ -94,6 +95,7 @@ impl Unit<'_> {
         let mut options = epp::Options::default();
         options.release = self.options.release;
         options.deterministic = self.has(Deterministic);
+        options.trace_macros = self.options.error_format != diagnostic::Format::Erlc;
         options.source_name = Some(self.source_name());
         options.includes = [Path::new(".")].into_iter().chain(folder).map(PathBuf::from).collect();
         for option in self.options.iter() {
@@ -106,7 +108,10 @@ impl Unit<'_> {
         }
         let Compiler { environment, headers, .. } = self.compiler;
         let parsed = epp::Preprocessor::new(&self.source, bytes, &options, *environment, headers)?.parse();
-        let report = parsed.report;
+        let mut report = parsed.report;
+        if options.trace_macros {
+            self.origins = Origins::new(std::mem::take(&mut report.macro_calls), &report.includes);
+        }
         self.forms = parsed.forms;
         self.features = report.features.enabled().iter().map(|feature| feature.name()).collect();
         let features = Term::list(self.features.iter().copied().map(Term::from));

@@ -238,6 +238,10 @@ pub struct Options {
     pub output: Option<PathBuf>,
     /// Also write `Atom` and `Abst` chunks, for tools that predate OTP 20.
     pub legacy_chunks: bool,
+    /// Only find errors and warnings, and make no code.
+    pub check_only: bool,
+    /// How [`report`](crate::report) shows problems. Any format but erlc's makes them point at macros and includes.
+    pub error_format: diagnostic::Format,
     typed: Vec<CompileOption>,
     terms: Vec<Term>,
 }

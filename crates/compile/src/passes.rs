@@ -9,7 +9,7 @@ use crate::backend::{self, Settings};
 use crate::behaviours::Lookup;
 use crate::input::Format;
 use crate::unit::{Step, Unit};
-use crate::{Options, chunks, expand, makedep, transform};
+use crate::{Options, chunks, docs, expand, makedep, transform};
 
 /// A pass: its name, whether a unit needs it, and what it does.
 type Pass = (&'static str, fn(&Unit) -> bool, fn(&mut Unit) -> Step);
@@ -22,10 +22,13 @@ const PASSES: &[Pass] = &[
     ("validated",  |unit| unit.has(BasicValidation),                     validated),
     ("list_forms", |unit| unit.has(ListPreprocessed),                    |unit| list_source(unit, "P")),
     ("list_terms", |unit| unit.has(ToAbstract),                          list_terms),
+    ("docs",       |unit| has_forms(unit) && !unit.has(NoDocs),          docs::run),
     ("directives", has_forms,                                            apply_directives),
     ("expand",     |unit| unit.has(ListExpanded) || unit.has(ToExpanded), expand_records),
     ("list_forms", |unit| unit.has(ListExpanded),                        |unit| list_source(unit, "E")),
     ("list_terms", |unit| unit.has(ToExpanded),                          list_terms),
+    ("advise",     has_forms,                                            advise),
+    ("checked",    |unit| unit.options.check_only,                       checked),
     ("generate",   has_forms,                                            generate),
     ("validated",  |unit| unit.has(StrongValidation),                    validated),
     ("list_code",  |unit| lists_assembly(&unit.options),                 list_assembly),
@@ -47,6 +50,7 @@ pub(crate) fn makes_beam_file(options: &Options) -> bool {
         [BasicValidation, StrongValidation, ListPreprocessed, ListExpanded, ToAbstract, ToExpanded];
     let only_makedep = options.has(Makedep) && !options.has(MakedepSideEffect);
     !(only_makedep
+        || options.check_only
         || lists_assembly(options)
         || options.emit.is_some()
         || STOPS.into_iter().any(|stop| options.has(stop)))
@@ -64,13 +68,30 @@ fn needs_lint(unit: &Unit) -> bool {
     unit.format == Format::Source || has_forms(unit) && !unit.has(NoLint)
 }
 
-fn lint(unit: &mut Unit) -> Step {
+fn lint_options(unit: &Unit) -> erl_lint::Options {
     let mut options = erl_lint::Options::new(unit.file.clone());
     options.release = unit.options.release;
     options.terms = unit.options.terms().to_vec();
+    options
+}
+
+fn lint(unit: &mut Unit) -> Step {
+    let options = lint_options(unit);
     let problems =
         erl_lint::module(&unit.forms, &options, &Lookup { compiler: unit.compiler, release: options.release });
-    unit.note(problems)
+    unit.note(problems)?;
+    unit.compiler.behaviours.learn(unit.module(), &unit.forms);
+    Ok(())
+}
+
+/// Gives the warnings that erlc gives while it optimises.
+fn advise(unit: &mut Unit) -> Step {
+    unit.note(erl_lint::opportunistic(&unit.forms, &lint_options(unit)))
+}
+
+fn checked(unit: &mut Unit) -> Step {
+    chunks::check_module_name(unit)?;
+    validated(unit)
 }
 
 fn validated(unit: &mut Unit) -> Step {

@@ -1,10 +1,10 @@
 //! A module's messages, in erlc's order and words.
 
-use diagnostic::{Problem, Severity, Sources};
+use diagnostic::{Format, Problem, Severity, Sources};
 
 use crate::{CompileOption, Options, Outcome};
 
-/// What erlc prints for a module, as far as the options `report_errors`, `report_warnings` and `brief` ask for it.
+/// A module's messages in [`Options::error_format`], as far as `report_errors`, `report_warnings` and `brief` ask.
 pub fn report(outcome: &Outcome, options: &Options, sources: &mut Sources<'_>) -> String {
     let (log, errors, warnings, as_errors) = match outcome {
         Ok(compiled) => (&compiled.log, &[][..], &compiled.warnings, false),
@@ -13,20 +13,15 @@ pub fn report(outcome: &Outcome, options: &Options, sources: &mut Sources<'_>) -
     let show_errors = options.has(CompileOption::ReportErrors);
     let show_warnings = options.has(CompileOption::ReportWarnings);
     let mut text = log.clone();
-    let mut render = |problem: &Problem| match options.has(CompileOption::Brief) {
-        true => problem.render_erlc(&mut Sources::none()),
-        false => problem.render_erlc(sources),
-    };
-    if as_errors && show_warnings && errors.is_empty() {
+    if as_errors && show_warnings && errors.is_empty() && options.error_format != Format::Json {
         text.push_str("compile: warnings being treated as errors\n");
     }
-    text.extend(errors.iter().filter(|_| show_errors).map(&mut render));
+    let mut shown = if show_errors { errors.to_vec() } else { Vec::new() };
     for warning in warnings.iter().filter(|_| show_warnings || as_errors && show_errors) {
-        let mut warning = warning.clone();
-        warning.severity = if as_errors { Severity::Error } else { Severity::Warning };
-        text.push_str(&render(&warning));
+        shown.push_mut(warning.clone()).severity = if as_errors { Severity::Error } else { Severity::Warning };
     }
-    text
+    let sources = if options.has(CompileOption::Brief) { &mut Sources::none() } else { sources };
+    text + &diagnostic::render(&shown, options.error_format, sources)
 }
 
 /// Errors of the scanner, preprocessor and parser come first, since they cause others.

@@ -10,6 +10,7 @@ use diagnostic::{Problem, Severity};
 use erl_parse::ast::{Attribute, Form};
 use term::{Atom, Term, atom};
 
+use crate::explain::Origins;
 use crate::input::{Format, Input};
 use crate::options::first;
 use crate::times::Times;
@@ -38,6 +39,7 @@ pub(crate) struct Unit<'a> {
     pub features: Vec<Atom>,
     pub chunks: Vec<(ChunkId, Vec<u8>)>,
     pub inputs: Inputs,
+    pub origins: Origins,
     pub log: String,
     pub times: Arc<Times>,
     pub side_effect: Option<Output>,
@@ -63,6 +65,7 @@ impl<'a> Unit<'a> {
             features: Vec::new(),
             chunks: first!(given, ExtraChunks).cloned().unwrap_or_default(),
             inputs: Inputs::default(),
+            origins: Origins::default(),
             log: String::new(),
             times: Times::new(given.has(CompileOption::Time)).into(),
             side_effect: None,
@@ -97,6 +100,7 @@ impl<'a> Unit<'a> {
     pub(crate) fn note(&mut self, problems: impl IntoIterator<Item = Problem>) -> Step {
         for mut problem in problems {
             problem.file = problem.file.or_else(|| Some(self.file.clone())).filter(|file| !file.is_empty());
+            self.origins.explain(&mut problem);
             if problem.severity == Severity::Error { &mut self.errors } else { &mut self.warnings }.push(problem);
         }
         if self.errors.is_empty() { Ok(()) } else { Err(Stop) }

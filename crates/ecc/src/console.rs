@@ -1,6 +1,10 @@
 //! Standard output and standard error.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use anstream::{AutoStream, ColorChoice};
+use term::Release;
 
 /// Writes to standard output. A reader that has gone, as `head` does, ends the program quietly.
 pub fn output(bytes: impl AsRef<[u8]>) {
@@ -18,4 +22,28 @@ pub fn output(bytes: impl AsRef<[u8]>) {
 /// Writes to standard error.
 pub fn error(text: &str) {
     _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Writes a compiler's messages where the erlc of this release writes them.
+pub fn messages(text: &str, release: Release) {
+    if release == Release::Otp27 { output(text) } else { error(text) }
+}
+
+/// Whether the program runs under the name `erlc`.
+pub fn is_called_erlc() -> bool {
+    std::env::args_os().next().is_some_and(|program| Path::new(&program).file_stem().is_some_and(|name| name == "erlc"))
+}
+
+/// The format that was asked for, or else rich on a terminal and erlc's elsewhere; with colours if they are welcome.
+pub fn error_format(asked: Option<diagnostic::Format>, release: Release) -> diagnostic::Format {
+    let (terminal, colours) = match release {
+        Release::Otp27 => (io::stdout().is_terminal(), AutoStream::choice(&io::stdout())),
+        _ => (io::stderr().is_terminal(), AutoStream::choice(&io::stderr())),
+    };
+    let rich = diagnostic::Format::Rich { colour: colours != ColorChoice::Never };
+    match asked {
+        Some(diagnostic::Format::Rich { .. }) => rich,
+        None if terminal && !is_called_erlc() => rich,
+        other => other.unwrap_or_default(),
+    }
 }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use compile::{CompileOption, Options, Stage};
+use diagnostic::Format;
 use otp::{CodePath, Otp};
 use term::{Atom, Release, Term, atom};
 
@@ -20,6 +21,8 @@ pub struct Invocation {
     pub otp: Otp,
     /// Something to show instead of compiling.
     pub question: Option<Question>,
+    /// The file whose text comes from standard input.
+    pub stdin_path: Option<PathBuf>,
 }
 
 pub enum Question {
@@ -44,6 +47,8 @@ struct Parser {
     code_path: CodePath,
     own: Options,
     release: Option<Release>,
+    error_format: Option<Format>,
+    stdin_path: Option<PathBuf>,
     question: Option<Question>,
 }
 
@@ -88,6 +93,15 @@ impl Parser {
                     _ => return Err("--emit takes core or ssa".into()),
                 });
             }
+            "error-format" => {
+                self.error_format = Some(match value()?.to_str() {
+                    Some("erlc") => Format::Erlc,
+                    Some("rich") => Format::Rich { colour: false },
+                    Some("json") => Format::Json,
+                    _ => return Err("--error-format takes erlc, rich or json".into()),
+                });
+            }
+            "stdin-path" => self.stdin_path = Some(value()?.into()),
             "otp" => {
                 let release = value()?.to_str().and_then(|number| Release::from_number(number.parse().ok()?));
                 self.release = Some(release.ok_or("--otp takes 27, 28 or 29")?);
@@ -187,7 +201,9 @@ impl Parser {
         options.release = self.release.unwrap_or_else(|| installed_release(&otp));
         let shortened =
             |file: &PathBuf| absolute(file).strip_prefix(&here).map_or_else(|_| absolute(file), PathBuf::from);
-        Ok(Invocation { files: self.files.iter().map(shortened).collect(), options, otp, question: self.question })
+        options.error_format = console::error_format(self.error_format, options.release);
+        let (files, stdin_path) = (self.files.iter().map(shortened).collect(), self.stdin_path.as_ref().map(shortened));
+        Ok(Invocation { files, options, otp, question: self.question, stdin_path })
     }
 }
 

@@ -8,7 +8,6 @@ mod terms;
 
 use std::env;
 use std::ffi::OsString;
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -28,9 +27,7 @@ fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().collect();
     // erlc's syntax is not clap's, and skipping clap makes the commonest command start sooner.
     let result = match &arguments[..] {
-        [program, rest @ ..] if Path::new(program).file_stem().is_some_and(|name| name == "erlc") => {
-            commands::compile::run(rest)
-        }
+        [_, rest @ ..] if console::is_called_erlc() => commands::compile::run(rest),
         [_, command, rest @ ..] if command == "compile" => commands::compile::run(rest),
         _ => Cli::parse_from(arguments).command.run(),
     };

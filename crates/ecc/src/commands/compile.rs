@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use compile::{CompileOption, Compiler, Files, Options, Outcome};
+use compile::{CompileOption, Compiler, Environment, Files, Options, Outcome};
 use diagnostic::{Problem, Sources};
 use epp::Feature;
 use term::Release;
@@ -21,26 +21,31 @@ struct Summary {
 }
 
 pub fn run(arguments: &[OsString]) -> Status {
-    let Invocation { files, options, otp, question } = Invocation::parse(arguments)?;
+    let Invocation { files, options, otp, question, stdin_path } = Invocation::parse(arguments)?;
     if let Some(question) = question {
         return answer(&question, options.release);
     }
+    if stdin_path.is_some() {
+        return Err("--stdin-path is an option of ecc check".into());
+    }
+    compile_files(&files, &options, &otp)
+}
+
+/// Compiles or checks the files, and reports on each in the order given.
+pub fn compile_files(files: &[PathBuf], options: &Options, environment: &dyn Environment) -> Status {
     // The compiler reports a panic as an internal error of the module.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
     let sources: Vec<PathBuf> = files.iter().filter(|file| refusal(file).is_none()).cloned().collect();
-    let mut summaries =
-        Compiler::new(&otp).files(&sources, &options, |outcome| finish(outcome, &options, &otp)).into_iter();
+    let mut summaries = Compiler::new(environment)
+        .files(&sources, options, |outcome| finish(outcome, options, environment))
+        .into_iter();
     let mut success = true;
-    for file in &files {
+    for file in files {
         let refused = refusal(file).map(|messages| Summary { success: false, messages, output: Vec::new() });
         let Some(summary) = refused.or_else(|| summaries.next()) else { break };
-        if options.release == Release::Otp27 {
-            console::output(summary.messages);
-        } else {
-            console::error(&summary.messages);
-        }
+        console::messages(&summary.messages, options.release);
         console::output(summary.output);
         success &= summary.success;
     }
@@ -86,12 +91,16 @@ fn finish(outcome: Outcome, options: &Options, files: &dyn Files) -> Summary {
         }
     };
     if let Err(Some(problem)) = &saved {
-        messages.push_str(&problem.render_erlc(&mut Sources::none()));
+        messages.push_str(&diagnostic::render(
+            std::slice::from_ref(problem),
+            options.error_format,
+            &mut Sources::none(),
+        ));
     }
     Summary { success: saved.is_ok(), messages, output }
 }
 
-fn answer(question: &Question, release: Release) -> Status {
+pub fn answer(question: &Question, release: Release) -> Status {
     let features = Feature::all(release).iter().map(|feature| (feature.name().as_str(), describe(*feature)));
     match question {
         Question::Help => console::output(USAGE),

@@ -1,6 +1,7 @@
 //! The subcommands. Each has its arguments and its `run` in one file.
 
 mod beam;
+mod check;
 mod chunks;
 pub mod compile;
 mod consult;
@@ -23,6 +24,12 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Report errors and warnings without compiling, with erlc's options
+    #[command(disable_help_flag = true)]
+    Check {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
     /// Summarise a BEAM file, or print chunks of it as terms
     Chunks(chunks::Arguments),
     /// Inspect, compare and strip BEAM files
@@ -40,6 +47,7 @@ impl Command {
     pub fn run(self) -> Status {
         match self {
             Command::Compile { arguments } => compile::run(&arguments),
+            Command::Check { arguments } => check::run(&arguments),
             Command::Chunks(arguments) => chunks::run(arguments),
             Command::Beam(command) => beam::run(command),
             Command::Tokens(arguments) => tokens::run(arguments),

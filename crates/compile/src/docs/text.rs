@@ -1,0 +1,37 @@
+//! Text in documentation attributes.
+
+use erl_parse::ast::Expr;
+use term::Term;
+use term::print::Format;
+
+/// The text of a string, a binary in UTF-8, or a deep list of both.
+pub(super) fn characters(data: &Term) -> Option<String> {
+    if !matches!(data, Term::Nil | Term::Cons(_) | Term::Bits(_)) {
+        return None;
+    }
+    let (mut text, mut pending) = (String::new(), vec![data]);
+    while let Some(data) = pending.pop() {
+        match data {
+            Term::Nil => {}
+            Term::Cons(cell) => pending.extend([&cell.tail, &cell.head]),
+            Term::Integer(code) => text.push(char::from_u32((*code).try_into().ok()?)?),
+            _ => text.push_str(str::from_utf8(data.as_binary()?).ok()?),
+        }
+    }
+    Some(text)
+}
+
+/// `string:trim/1`, whose white space does not include the no-break space.
+pub(super) fn trim(text: &str) -> &str {
+    text.trim_matches([
+        '\t', '\n', '\u{b}', '\u{c}', '\r', ' ', '\u{85}', '\u{200e}', '\u{200f}', '\u{2028}', '\u{2029}',
+    ])
+}
+
+/// The value of `equiv`, which is `{Name, Arity}` or a call in the abstract format.
+pub(super) fn equivalent(value: &Term) -> Option<String> {
+    match value.as_tuple()? {
+        [name, arity] => Some(format!("{}/{}", Format::P.show(name), Format::P.show(arity))),
+        _ => Some(erl_pp::expr(&Expr::from_term(value).ok()?)),
+    }
+}
