@@ -2,6 +2,7 @@
 
 mod beam_files;
 mod command_line;
+mod front_end;
 mod options;
 mod otp_tools;
 mod support;

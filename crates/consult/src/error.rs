@@ -31,13 +31,7 @@ impl From<Box<Problem>> for Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Problem { file, location, message, .. } = &*self.0;
-        match (file, location) {
-            (Some(file), Some(at)) => write!(f, "{file}:{at}: {message}"),
-            (Some(file), None) => write!(f, "{file}: {message}"),
-            (None, Some(at)) => write!(f, "{at}: {message}"),
-            (None, None) => f.write_str(message),
-        }
+        self.0.fmt(f)
     }
 }
 

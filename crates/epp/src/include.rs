@@ -18,8 +18,8 @@ use crate::{Include, MissingInclude};
 
 const MAX_DEPTH: usize = 8;
 
-/// What opening a header costs from the budget, in tokens, so that even empty ones cannot be included for ever.
-const COST_OF_OPENING: usize = 100;
+/// What looking for a header costs from the budget, in tokens, so that even empty ones cannot be included for ever.
+const COST_OF_LOOKING: usize = 100;
 
 const START: Location = Location::new(1, 1);
 
@@ -57,6 +57,7 @@ impl Preprocessor<'_> {
         let directive = self.join_strings(directive);
         shape(&directive, directive_name, &[is(T::OpenParen), Slot::String, is(T::CloseParen), is(T::Dot)])?;
         let at = directive[2].at;
+        self.spend(COST_OF_LOOKING, at)?;
         if self.outer.len() >= MAX_DEPTH {
             return Err(Error::TooDeep(directive_name).at(if in_library { directive[0].at } else { at }));
         }
@@ -69,7 +70,7 @@ impl Preprocessor<'_> {
             self.report.missing.push(MissingInclude { from: self.place(at), name, tried });
             return Err(problem);
         };
-        self.spend(COST_OF_OPENING + header.token_count(), at)?;
+        self.spend(header.token_count(), at)?;
         let name: Arc<str> = path.to_string_lossy().into();
         self.announce_file(&name, START, 1);
         let frame = Frame::new(Input::header(header, &mut self.tokens), &path, name);
