@@ -31,7 +31,9 @@ pub fn term(term: &Term) -> String {
 
 /// Each term in the contents of a config file as one line of JSON. A list is a string if it is written as one.
 pub fn bytes(contents: &[u8]) -> Result<Vec<String>, Error> {
-    crate::read(&crate::decode(contents)?, |_, expr| Json::line(&with_binary_strings(&expr), false))
+    crate::read(&crate::decode(contents)?, |tokens| {
+        erl_parse::parse_term_expr(tokens).map(|(_, expr)| Json::line(&with_binary_strings(&expr), false))
+    })
 }
 
 /// The same for the file at `path`.

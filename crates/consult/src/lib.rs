@@ -29,6 +29,7 @@ mod ser;
 
 use std::path::Path;
 
+use diagnostic::Problem;
 use erl_parse::ast::Expr;
 use erl_scan::{Scanner, Source, Tokens};
 pub use error::Error;
@@ -49,12 +50,14 @@ pub fn bytes(contents: &[u8]) -> Result<Vec<Term>, Error> {
 
 /// The same, with the place where each term starts.
 pub fn located(contents: &[u8]) -> Result<Vec<(diagnostic::Location, Term)>, Error> {
-    read(&decode(contents)?, |term, expr| (expr.first_location(), term))
+    read(&decode(contents)?, |tokens| {
+        erl_parse::parse_term_expr(tokens).map(|(term, expr)| (expr.first_location(), term))
+    })
 }
 
 /// The terms in `text`, each of which ends with a full stop.
 pub fn str(text: &str) -> Result<Vec<Term>, Error> {
-    read(text, |term, _| term)
+    read(text, erl_parse::parse_term)
 }
 
 /// The value that the file at `path` describes; see [`from_str`].
@@ -65,7 +68,7 @@ pub fn from_file<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, Error
 /// The value that `text` describes: in one term, as `sys.config` does, or in a term for each entry, as `rebar.config`
 /// does.
 pub fn from_str<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
-    let (terms, exprs): (Vec<_>, Vec<_>) = read(text, |term, expr| (term, expr))?.into_iter().unzip();
+    let (terms, exprs): (Vec<_>, Vec<_>) = read(text, erl_parse::parse_term_expr)?.into_iter().unzip();
     let terms = Term::list(terms);
     T::deserialize(de::Reader::of_file(&terms)).map_err(|mismatch| {
         let at = locate::innermost(&mismatch.culprits, terms.elements().zip(&exprs));
@@ -114,13 +117,12 @@ fn decode(contents: &[u8]) -> Result<std::borrow::Cow<'_, str>, Error> {
     source.defect.map_or(Ok(source.text), |defect| Err(defect.into()))
 }
 
-/// What `keep` makes of each term and the expression that spells it.
-fn read<T>(text: &str, mut keep: impl FnMut(Term, Expr) -> T) -> Result<Vec<T>, Error> {
+/// What `parse` makes of the tokens of each term.
+fn read<T>(text: &str, parse: impl Fn(&Tokens) -> Result<T, Box<Problem>>) -> Result<Vec<T>, Error> {
     let mut scanner = Scanner::new(text.strip_prefix('\u{feff}').unwrap_or(text));
     let (mut tokens, mut kept) = (Tokens::default(), Vec::new());
     while scanner.form(&mut tokens)? || !tokens.list.is_empty() {
-        let (term, expr) = erl_parse::parse_term_expr(&tokens)?;
-        kept.push(keep(term, expr));
+        kept.push(parse(&tokens)?);
         tokens.clear();
     }
     Ok(kept)

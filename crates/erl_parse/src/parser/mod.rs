@@ -6,6 +6,7 @@
 mod attribute;
 mod control;
 mod expr;
+mod plain_term;
 mod structure;
 mod types;
 
@@ -30,7 +31,7 @@ pub fn parse_exprs(tokens: &Tokens) -> Result<Vec<Expr>, Box<Problem>> {
 
 /// Parses a constant term that ends with a full stop.
 pub fn parse_term(tokens: &Tokens) -> Result<Term, Box<Problem>> {
-    parse_term_expr(tokens).map(|(term, _)| term)
+    Parser::new(tokens).plain_term().map_or_else(|| parse_term_expr(tokens).map(|(term, _)| term), Ok)
 }
 
 /// Like [`parse_term`], and also gives the expression, which knows where each part of the term stands.
@@ -68,10 +69,13 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn whole<V>(tokens: &'a Tokens, rule: impl FnOnce(&mut Self) -> Parsed<V>) -> Parsed<V> {
+    fn new(tokens: &'a Tokens) -> Self {
         let token = tokens.list.first().copied().unwrap_or(Token { kind: END, at: Location::NONE });
-        let mut parser =
-            Parser { tokens: &tokens.list, literals: &tokens.literals, release: tokens.release, index: 0, token };
+        Parser { tokens: &tokens.list, literals: &tokens.literals, release: tokens.release, index: 0, token }
+    }
+
+    fn whole<V>(tokens: &'a Tokens, rule: impl FnOnce(&mut Self) -> Parsed<V>) -> Parsed<V> {
+        let mut parser = Parser::new(tokens);
         let value = rule(&mut parser)?;
         parser.expect(T::Dot)?;
         parser.expect(END)?;
