@@ -63,15 +63,20 @@ pub fn run(command: Command) -> Status {
         Command::Cmp { first, second } => compare(&first, &second),
         Command::Strip { paths, keep } => beam_files::for_each(&paths, |path, beam| {
             let stripped = beam.strip(&keep).map_err(describe)?;
-            // Through a link, the file that it points to is the one to replace.
-            let replaced = path.canonicalize().and_then(|target| Output::write(&target, &stripped));
-            replaced.map(|()| String::new()).map_err(|error| describe_io_error(&error))
+            replace(path, &stripped).map(|()| String::new()).map_err(|error| describe_io_error(&error))
         }),
         Command::Decompile { file, key } => beam_files::for_each(&[file], |_, beam| decompile(&key.unlock(beam)?)),
         Command::Disasm { file } => beam_files::for_each(&[file], |_, beam| {
             Ok(beam.disassemble().map_err(describe)?.to_text(Release::default()))
         }),
     }
+}
+
+/// Gives a file new contents, and keeps its permissions and any links that point to it.
+fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let (target, permissions) = (path.canonicalize()?, path.metadata()?.permissions());
+    Output::write(&target, bytes)?;
+    std::fs::set_permissions(target, permissions)
 }
 
 fn decompile(beam: &Beam) -> Result<String, String> {
