@@ -56,6 +56,13 @@ impl std::fmt::Display for Notice {
     }
 }
 
+/// `{erlang, is_record}`, the one tuple that erlc still reads as the name of a function.
+fn as_tuple_test(callee: &Expr) -> Option<(Atom, Atom)> {
+    let ExprKind::Tuple(parts) = &callee.kind else { return None };
+    let name = (Atom::ERLANG, atom!("is_record"));
+    parts.iter().map(as_atom).eq([Some(name.0), Some(name.1)]).then_some(name)
+}
+
 fn is_never_function(callee: &Expr) -> bool {
     match &callee.kind {
         ExprKind::Tuple(elements) => elements.len() != 2,
@@ -66,7 +73,7 @@ fn is_never_function(callee: &Expr) -> bool {
 
 impl<'a> Linter<'a> {
     pub fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], at: Location) {
-        let (local, remote) = match as_remote(callee) {
+        let (local, remote) = match as_remote(callee).or_else(|| as_tuple_test(callee)) {
             Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() == 2 => (Some(name), None),
             remote => (as_atom(callee), remote),
         };

@@ -138,6 +138,12 @@ impl Scope {
         }
     }
 
+    /// The state that a variable had at the mark.
+    pub fn state_at(&self, mark: Mark, index: usize) -> State {
+        let binding = &self.bindings[index];
+        if self.forgiven[mark.forgiven..].contains(&index) { binding.state } else { binding.current_state() }
+    }
+
     /// Takes back what was forgiven since the mark.
     pub fn unforgive(&mut self, mark: Mark) {
         for index in self.forgiven.drain(mark.forgiven..) {

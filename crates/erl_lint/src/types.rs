@@ -6,6 +6,7 @@ use erl_parse::ast::{
     TypeKind,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use term::print::Format;
 use term::{Atom, FunctionName, Mfa, Release, Term, atom, recurse};
 
 use crate::facts::Retired;
@@ -35,7 +36,8 @@ problems! {
             => "write `-export_type([name/0]).`";
         ExportedTwice(name: FunctionName) = "duplicated_export_type", "type {name} already exported";
         RedefinedSpec(function: String) = "redefine_spec", "spec for {function} already defined";
-        ForeignSpec(function: Mfa) = "bad_module", "spec for function {function} from other module";
+        ForeignSpec(function: Mfa) = "bad_module", "spec for function {}:{}/{} from other module",
+            Format::W.show(&function.module.into()), function.function, function.arity;
         SpecWithoutFunction(function: FunctionName) = "spec_fun_undefined", "spec for undefined function {function}";
         SpecArity = "spec_wrong_arity", "spec has wrong arity";
         CallbackArity = "callback_wrong_arity", "callback has wrong arity";

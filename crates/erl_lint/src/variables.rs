@@ -204,9 +204,9 @@ impl Linter<'_> {
     pub fn check_shadowing(&mut self, mark: Mark, construct: &'static str) {
         for index in mark.bindings..self.scope.all().len() {
             let Some(outer) = self.scope.hidden_by(index) else { continue };
-            let (inner, outer) = (&self.scope.all()[index], &self.scope.all()[outer]);
-            let (name, at, outer_at) = (inner.name, inner.at, outer.at);
-            if !matches!(outer.current_state(), State::Unsafe(_)) {
+            let (Binding { name, at, .. }, outer_at) = (&self.scope.all()[index], self.scope.all()[outer].at);
+let (name, at) = (*name, *at);
+ if !matches!(self.scope.state_at(mark, outer), State::Unsafe(_)) {
                 self.warn_if(Warn::ShadowVars, at, VariableProblem::Shadowed(name, Atom::new(construct)))
                     .map(|entry| entry.label(outer_at, "the outer variable is bound here"));
             }

@@ -20,7 +20,8 @@ pub(super) fn is_literal(expr: &Expr) -> bool {
         ExprKind::Tuple(elements) => elements.iter().all(is_literal),
         ExprKind::Cons(head, tail) => is_literal(head) && is_literal(tail),
         ExprKind::Binary(segments) => segments.iter().all(|segment| is_literal(&segment.value)),
-        _ => crate::records::is_atomic(expr),
+        ExprKind::Map(None, fields) => fields.iter().all(|field| is_literal(&field.key) && is_literal(&field.value)),
+_ => crate::records::is_atomic(expr),
     })
 }
 
@@ -102,10 +103,10 @@ fn evaluate(ty: &SegmentType, value: &Value<'_>, size: Option<&Term>) -> Result<
 }
 
 impl<'a> Advisor<'a> {
-    /// Checks a binary that is built. Gives `None` if erlc replaces it with a failure.
+    /// Checks a binary that is built. Gives `None` if erlc may replace it with a failure.
     pub fn binary(&mut self, binary: &'a Expr, segments: &'a [Segment], inspected: bool) -> Option<Value<'a>> {
         let mut failures = SmallVec::<[(Location, Failure); 1]>::new();
-        let (mut constant, mut evaluating, mut mismatch) = (true, true, false);
+        let (mut constant, mut evaluating, mut mismatch, mut empty) = (true, true, false, false);
         for segment in segments {
             let value = self.operand(&segment.value, Context::INSPECTED);
             let size = segment.size.as_ref().map(|size| self.operand(size, Context::INSPECTED));
@@ -114,10 +115,15 @@ impl<'a> Advisor<'a> {
                 evaluating = false;
                 continue;
             }
-            let Ok(ty) = SegmentType::of(segment) else { continue };
+            if matches!(value, Value::Text("")) {
+// erlc builds nothing for an empty string, and checks only its size.
+(evaluating, empty) = (false, true);
+continue;
+}
+let Ok(ty) = SegmentType::of(segment) else { continue };
             mismatch |= is_mismatch(segment, &ty);
             let known_size = size.as_ref().and_then(Value::term);
-            if known_size.as_ref().is_some_and(|size| size.as_atom().is_none() && !is_size(size)) {
+            if known_size.as_ref().is_some_and(|size| !is_size(size) && !matches!(size.as_atom().map(|size| size.as_str()), Some("all" | "undefined"))) {
                 failures.push((segment.at, Failure::SegmentSize));
             }
             evaluating &= size.is_none() || known_size.is_some();
@@ -132,7 +138,8 @@ impl<'a> Advisor<'a> {
             self.dead = true;
             return None;
         }
-        if let Some((at, failure)) = failures.into_iter().next() {
+        if empty && segments.iter().any(|segment| segment.size.is_some()) { return None; }
+if let Some((at, failure)) = failures.into_iter().next() {
             self.will_fail(at, failure);
         }
         Some(match (constant && inspected).then(|| plain_bytes_of(binary)) {
@@ -158,17 +165,17 @@ impl<'a> Advisor<'a> {
             _ => constant(&segment.value),
         };
         let known_size = size.as_ref().and_then(Value::term);
-        if head.hopeless || value.is_none() && known_size.is_none() || size.is_some() && known_size.is_none() {
+        if head.hopeless || value.is_none() && known_size.is_none() || size.as_ref().is_some_and(|size| matches!(size, Value::Opaque)) {
             return;
         }
-        if let Some(problem) = SegmentType::of(segment).ok().and_then(|ty| never_matches(&ty, value, known_size)) {
+        if let Some(problem) = SegmentType::of(segment).ok().and_then(|ty| never_matches(&ty, value, known_size, size.is_some())) {
             head.hopeless = true;
             self.cannot_match(segment.at, problem);
         }
     }
 }
 
-fn never_matches(ty: &SegmentType, value: Option<Term>, size: Option<Term>) -> Option<NoMatch> {
+fn never_matches(ty: &SegmentType, value: Option<Term>, size: Option<Term>, sized: bool) -> Option<NoMatch> {
     if let Some(size) = size.as_ref().filter(|size| !is_size(size)) {
         return (*size != atom!("all").into()).then(|| NoMatch::SegmentSize(size.clone()));
     }
@@ -182,11 +189,12 @@ fn never_matches(ty: &SegmentType, value: Option<Term>, size: Option<Term>) -> O
         ("integer", Term::BigInteger(number)) => BigInt::clone(number),
         (kind, _) => return Some(NoMatch::SegmentType(value, kind)),
     };
-    let (bits, signed, negative) = (bits(ty, size.as_ref())?, ty.is_signed(), number < BigInt::ZERO);
+    let (signed, negative) = (ty.is_signed(), number < BigInt::ZERO);
     if negative && !signed {
         return Some(NoMatch::Negative(value));
     }
-    let magnitude = if negative { (!number).bits() } else { number.bits() };
+    let bits = bits(ty, size.as_ref()).filter(|_| size.is_some() || !sized)?;
+let magnitude = if negative { (!number).bits() } else { number.bits() };
     let needed = magnitude + u64::from(signed && value != Term::Integer(0));
     (needed > bits as u64).then_some(NoMatch::Truncated(signed, value, bits))
 }

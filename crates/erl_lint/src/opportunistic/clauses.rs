@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use diagnostic::Location;
-use erl_parse::ast::{Clause, Expr, ExprKind};
+use erl_parse::ast::{Clause, Expr, ExprKind, MapField, Segment};
 use smallvec::SmallVec;
 use term::{FunctionName, Release, Term, atom, recurse};
 
@@ -19,7 +19,9 @@ pub(super) enum Construct {
     Function(Option<FunctionName>),
     /// `case`, `if`, `=`, or the `of` part of a `try`.
     Case,
-    /// Clauses of which none need match: `receive`, and the `catch` and `else` parts.
+    /// A `case` on `true` or `false` as written, which usually comes from a macro.
+Flag,
+/// Clauses of which none need match: `receive`, and the `catch` and `else` parts.
     Open,
 }
 
@@ -85,7 +87,7 @@ impl<'a> Advisor<'a> {
         }
         let rest = if unclear || only.is_some() { Value::Opaque } else { Value::Unknown };
         self.variables.blur(mark, &rest);
-        match only.filter(|_| construct == Construct::Case && !unclear) {
+        match only.filter(|_| construct != Construct::Open && !unclear) {
             Some((value, dead)) => {
                 self.dead = dead;
                 value
@@ -105,9 +107,7 @@ impl<'a> Advisor<'a> {
 
     fn begin_selection(&self, subject: Value<'a>, construct: Construct) -> Selection<'a> {
         Selection {
-            booleans: matches!(subject, Value::Boolean).then_some([false; 2]),
-            subject,
-            construct,
+            booleans: (matches!(subject, Value::Boolean) || construct == Construct::Flag).then_some([false; 2]), subject, construct,
             rows: SmallVec::new(),
             first_token: self.tokens.len(),
             decided: None,
@@ -248,7 +248,7 @@ impl<'a> Advisor<'a> {
         };
         self.cannot_match(at, problem);
         // Unless both values get a clause, erlc starts over with all clauses.
-        selection.remains = true;
+        selection.remains |= selection.construct != Construct::Flag;
         true
     }
 
@@ -290,7 +290,7 @@ impl<'a> Advisor<'a> {
                 self.find_hidden(&mut selection.rows, None);
             }
         }
-        self.dead |= selection.rows.is_empty() && selection.construct == Construct::Case;
+        self.dead |= selection.rows.is_empty() && matches!(selection.construct, Construct::Case | Construct::Flag);
         self.tokens.truncate(selection.first_token);
     }
 
@@ -326,7 +326,12 @@ impl<'a> Advisor<'a> {
     /// Groups rows by what they test next. If that is the same for all, gives the first.
     fn find_hidden_by_value(&mut self, rows: &mut [Row]) -> Option<Location> {
         let first = rows[0].at;
-        rows.sort_by(|a, b| compare(&self.tokens[a.next], &self.tokens[b.next]));
+        let is_other_binary = |token: &Token<'_>| matches!(token, Token::Whole(e) if !matches!(e.kind, ExprKind::Map(..))) && text(token).is_none();
+let by_text = !rows.iter().any(|row| is_other_binary(&self.tokens[row.next]));
+rows.sort_by(|a, b| {
+    let (a, b) = (&self.tokens[a.next], &self.tokens[b.next]);
+    compare(a, b).then_with(|| if by_text { text(a).cmp(&text(b)) } else { Ordering::Equal })
+});
         let (mut rest, mut groups) = (self.drop_after_any_map(rows), 0);
         while let Some(leader) = rest.first() {
             let same = |row: &&Row| match (&self.tokens[leader.next], &self.tokens[row.next]) {
@@ -342,14 +347,25 @@ impl<'a> Advisor<'a> {
         (groups == 1).then_some(first)
     }
 
-    /// Cuts off the map patterns, which are sorted last, after a `#{}` that always matches.
+    /// Cuts off the map patterns, which are sorted last, after one that asks only for keys that all of them ask for.
     fn drop_after_any_map<'r>(&mut self, rows: &'r mut [Row]) -> &'r mut [Row] {
-        let takes_any_map = |row: &Row| {
-            matches!(self.tokens[row.next], Token::Whole(Expr { kind: ExprKind::Map(_, fields), .. }) if fields.is_empty())
+        const MOST_KEYS: usize = 8;
+        let fields = |row: &Row| match self.tokens[row.next] {
+            Token::Whole(Expr { kind: ExprKind::Map(_, fields), .. }) => Some(fields),
+            _ => None,
+        };
+        let takes_any = |row: &Row| {
+            fields(row).is_some_and(|fields| fields.len() <= MOST_KEYS)
                 && !row.guarded
                 && self.tokens[row.next + 1..row.end].iter().all(Token::is_wildcard)
         };
-        let Some(index) = rows.iter().position(takes_any_map).filter(|index| index + 1 < rows.len()) else {
+        let is_variable = |expr: &Expr| matches!(expr.kind, ExprKind::Var(_));
+        let is_common = |field: &MapField| {
+            let same = |other: &MapField| is_variable(&other.value) && same_tests(&other.key, &field.key);
+            !is_variable(&field.key) && rows.iter().filter_map(fields).all(|others| others.iter().any(same))
+        };
+        let fewest = (0..rows.len()).filter(|&index| takes_any(&rows[index])).min_by_key(|&index| fields(&rows[index]).map(Vec::len));
+        let Some(index) = fewest.filter(|&index| index + 1 < rows.len() && fields(&rows[index]).into_iter().flatten().all(is_common)) else {
             return rows;
         };
         self.same_pattern(rows[index + 1].at, rows[index].at);
@@ -359,6 +375,15 @@ impl<'a> Advisor<'a> {
     fn same_pattern(&mut self, at: Location, earlier: Location) {
         let wording = if self.settings.release >= Release::Otp28 { NoMatch::SamePattern } else { NoMatch::ShadowedBy };
         self.cannot_match(at, wording(earlier.line()));
+    }
+}
+
+/// The text of a pattern `<<"text">>`.
+fn text<'a>(token: &Token<'a>) -> Option<&'a str> {
+    let Token::Whole(Expr { kind: ExprKind::Binary(segments), .. }) = token else { return None };
+    match &segments[..] {
+        [Segment { value: Expr { kind: ExprKind::String(text), .. }, specifiers: None, .. }] => Some(text),
+        _ => None,
     }
 }
 

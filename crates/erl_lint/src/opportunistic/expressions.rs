@@ -39,7 +39,7 @@ impl<'a> Advisor<'a> {
             return drop(self.expr(statement, Context::STATEMENT));
         };
         match pattern.kind {
-            ExprKind::Var(name) if !name.as_str().starts_with('_') => {
+            ExprKind::Var(name) if !name.as_str().starts_with('_') && !matches!(source.kind, ExprKind::Match(..)) => {
                 let late = Discard { late: true, ..Discard::AT_ONCE };
                 let walk = |this: &mut Self, discard| {
                     let value = this.expr(source, Context { inspected: true, discarded: Some(discard) });
@@ -51,6 +51,22 @@ impl<'a> Advisor<'a> {
             }
             _ => drop(self.expr(statement, Context::USED)),
         }
+    }
+
+    /// Checks `Pattern = Source`, where the source may be further matches.
+    fn matches(&mut self, pattern: &'a Expr, mut source: &'a Expr, at: Location) -> Value<'a> {
+        let mut inner = Vec::new();
+        while let ExprKind::Match(pattern, rest) = &source.kind {
+            inner.push(&**pattern);
+            source = rest;
+        }
+        let outer = self.unwanted;
+        self.unwanted |= matches!(pattern.kind, ExprKind::Var(name) if name.as_str().starts_with('_'));
+        let value = self.expr(source, Context::INSPECTED);
+        self.unwanted = outer;
+        let value = if inner.is_empty() { value } else { vague(&[value]) };
+        inner.into_iter().rev().chain([pattern]).for_each(|pattern| self.bind(pattern, value.clone(), at));
+        value.in_variable()
     }
 
     fn bind(&mut self, pattern: &'a Expr, value: Value<'a>, at: Location) {
@@ -135,24 +151,12 @@ impl<'a> Advisor<'a> {
             ExprKind::Map(base, fields) => self.map(base.as_deref(), fields, at, context),
             ExprKind::Binary(segments) => {
                 let value = self.binary(expr, segments, context.inspected);
-                value.inspect(|_| self.is_built(at, context)).unwrap_or_default()
+                value.inspect(|_| self.is_built(at, context)).unwrap_or(Value::Opaque)
             }
             ExprKind::Record(record) => self.record(record, at, context),
             ExprKind::RecordField(base, ..) => vague(&self.operands([&**base], Context::INSPECTED)),
             ExprKind::RecordIndex(..) => Value::Opaque,
-            ExprKind::Match(pattern, source) => {
-                let ignores = matches!(pattern.kind, ExprKind::Var(name) if name.as_str().starts_with('_'));
-                let outer = self.unwanted;
-                self.unwanted = outer || ignores;
-                let value = self.expr(source, Context::INSPECTED);
-                self.unwanted = outer;
-                self.bind(pattern, value.clone(), at);
-                if matches!(source.kind, ExprKind::Match(..)) && !value.is_unknown() {
-                    Value::Opaque
-                } else {
-                    value.in_variable()
-                }
-            }
+            ExprKind::Match(pattern, source) => self.matches(pattern, source, at),
             ExprKind::MaybeMatch(pattern, source) => {
                 let value = self.expr(source, Context::INSPECTED);
                 self.dead |= !value.is_unknown();
@@ -168,8 +172,8 @@ impl<'a> Advisor<'a> {
                 this.clauses(clauses, Value::Unknown, Construct::Case, at, context)
             }),
             ExprKind::Case(subject, clauses) => {
-                let subject = self.expr(subject, Context::INSPECTED);
-                self.branching(context, |this, context| this.clauses(clauses, subject, Construct::Case, at, context))
+                let construct = if as_atom(subject).and_then(Atom::as_bool).is_some() { Construct::Flag } else { Construct::Case };
+let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |this, context| this.clauses(clauses, subject, construct, at, context))
             }
             ExprKind::Receive(clauses, timeout) => self.branching(context, |this, context| {
                 if let Some(timeout) = timeout {
@@ -320,12 +324,7 @@ impl<'a> Advisor<'a> {
         let is_data = |expr: &Expr| matches!(expr.kind, ExprKind::Tuple(_) | ExprKind::Cons(..));
         let target = match &callee.kind {
             ExprKind::Atom(name) => {
-                let function = called(*name, arguments);
-                if matches!(function.arity, 2 | 3) && matches!(name.as_str(), "is_record" | "record_info") {
-                    let values = self.operands(arguments, Context::INSPECTED);
-                    return if values[0].is_unknown() { Value::Unknown } else { Value::Opaque };
-                }
-                self.home(function).map(|module| (module, *name))
+                if *name == atom!("record_info") && arguments.len() == 2 { return Value::Opaque; } self.home(called(*name, arguments)).map(|module| (module, *name))
             }
             ExprKind::Remote(module, function) => {
                 let names =
@@ -350,6 +349,9 @@ impl<'a> Advisor<'a> {
             }
         };
         match target {
+Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() > 1 => {
+    vague(&self.operands(arguments, Context::INSPECTED)[..1])
+}
             Some((module, name)) => {
                 self.apply(module, name, &arguments.iter().collect::<SmallVec<[_; 6]>>(), at, context)
             }
@@ -441,15 +443,14 @@ impl<'a> Advisor<'a> {
         });
         if let Some((last, statements)) = parts.after.split_last() {
             statements.iter().for_each(|statement| self.statement(statement));
-            let outer = std::mem::replace(&mut self.unwanted, true);
-            self.expr(last, Context::USED);
-            self.unwanted = outer;
+            // erlc reads it as `_ = Last`.
+let outer = std::mem::replace(&mut self.unwanted, true); self.conditionally(matches!(last.kind, ExprKind::Match(..)), |this| this.expr(last, Context::USED)); self.unwanted = outer;
         }
         subject
     }
 
     fn fun(&mut self, name: Option<Atom>, clauses: &'a [Clause], at: Location, context: Context) -> Value<'a> {
-        if name.is_none() {
+        if name.is_none() || context.discarded.is_some_and(|discard| !discard.late) {
             self.is_built(at, context);
         }
         self.conditionally(context.discarded.is_some_and(|discard| !discard.late), |this| {
