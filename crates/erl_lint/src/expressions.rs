@@ -156,8 +156,12 @@ impl<'a> Linter<'a> {
             }
             ExprKind::RecordIndex(record, field) => self.record_index(*record, *field, at),
             ExprKind::Match(pattern, value) | ExprKind::MaybeMatch(pattern, value) => {
+                let sweeps = self.sweeps;
                 self.expr(value);
                 self.patterns([&**pattern], false);
+                if self.sweeps != sweeps {
+                    self.scope.unforgive(mark);
+                }
             }
             ExprKind::UnaryOp(op, operand) => self.operands([&**operand], op.as_str(), at),
             ExprKind::BinaryOp(op, left, right) if is_lazy(*op) => {
@@ -370,14 +374,16 @@ impl<'a> Linter<'a> {
     fn maybe(&mut self, body: &'a [Expr], otherwise: Option<&'a Else>, at: Location) {
         let mark = self.scope.mark();
         self.body(body, Position::Inner);
-        self.make_unsafe_since(mark, "maybe", at);
         self.scope.unforgive(mark);
-        if let Some(Else { at, clauses }) = otherwise {
-            let mark = self.scope.mark();
-            self.alternatives(clauses, Position::Inner, Origin { construct: "else", at: *at });
-            self.make_unsafe_since(mark, "else", *at);
-            self.scope.unforgive(mark);
+        if let Some(Else { at: else_at, clauses }) = otherwise {
+            let states: Vec<_> = self.scope.since(mark).iter().map(|binding| binding.state).collect();
+            self.make_unsafe_since(mark, "maybe", at);
+            let (origin, own) = (Origin { construct: "else", at: *else_at }, self.scope.mark());
+            self.alternatives(clauses, Position::Inner, origin);
+            self.leave_maybe(own, origin);
+            self.scope.since(mark).iter_mut().zip(states).for_each(|(binding, state)| binding.state = state);
         }
+        self.leave_maybe(mark, Origin { construct: "maybe", at });
         self.sweeps += 1;
     }
 

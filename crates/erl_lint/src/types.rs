@@ -354,10 +354,9 @@ impl<'a> Linter<'a> {
         let Types { nodes, definitions, exports, edges, specs, callbacks, optional_callbacks, .. } = &mut self.types;
         let reached = reachable(nodes.len() + 1, edges, [ROOT]);
         for (&name, &(place, kind)) in definitions.iter() {
-            if !reached[nodes[&name] as usize]
-                && self.main_file == Some(place.file)
-                && self.settings.warns(Warn::UnusedType)
-            {
+            // erlc takes lists of parameters, fields and constraints for uses of a type named `product`.
+            let used = reached[nodes[&name] as usize] || name.name == atom!("product");
+            if !used && self.main_file == Some(place.file) && self.settings.warns(Warn::UnusedType) {
                 self.report.warning(place, TypeProblem::Unused(name));
             }
             if kind == TypeDefinitionKind::Opaque && !exports.contains(&name) {

@@ -200,13 +200,21 @@ impl Linter<'_> {
         }
     }
 
+    /// Ends a part of a `maybe`, which leaves its own variables unsafe and the others as it found them.
+    pub fn leave_maybe(&mut self, mark: Mark, origin: Origin) {
+        self.scope.unforgive(mark);
+        for binding in self.scope.since(mark).iter_mut().filter(|binding| !matches!(binding.state, State::Unsafe(_))) {
+            binding.state = State::Unsafe(origin);
+        }
+    }
+
     /// Warns of the variables bound since the mark that hide others.
     pub fn check_shadowing(&mut self, mark: Mark, construct: &'static str) {
         for index in mark.bindings..self.scope.all().len() {
             let Some(outer) = self.scope.hidden_by(index) else { continue };
             let (Binding { name, at, .. }, outer_at) = (&self.scope.all()[index], self.scope.all()[outer].at);
-let (name, at) = (*name, *at);
- if !matches!(self.scope.state_at(mark, outer), State::Unsafe(_)) {
+            let (name, at) = (*name, *at);
+            if !matches!(self.scope.state_at(mark, outer), State::Unsafe(_)) {
                 self.warn_if(Warn::ShadowVars, at, VariableProblem::Shadowed(name, Atom::new(construct)))
                     .map(|entry| entry.label(outer_at, "the outer variable is bound here"));
             }

@@ -21,7 +21,7 @@ pub(super) fn is_literal(expr: &Expr) -> bool {
         ExprKind::Cons(head, tail) => is_literal(head) && is_literal(tail),
         ExprKind::Binary(segments) => segments.iter().all(|segment| is_literal(&segment.value)),
         ExprKind::Map(None, fields) => fields.iter().all(|field| is_literal(&field.key) && is_literal(&field.value)),
-_ => crate::records::is_atomic(expr),
+        _ => crate::records::is_atomic(expr),
     })
 }
 
@@ -116,14 +116,16 @@ impl<'a> Advisor<'a> {
                 continue;
             }
             if matches!(value, Value::Text("")) {
-// erlc builds nothing for an empty string, and checks only its size.
-(evaluating, empty) = (false, true);
-continue;
-}
-let Ok(ty) = SegmentType::of(segment) else { continue };
+                // erlc builds nothing for an empty string, and checks only its size.
+                (evaluating, empty) = (false, true);
+                continue;
+            }
+            let Ok(ty) = SegmentType::of(segment) else { continue };
             mismatch |= is_mismatch(segment, &ty);
             let known_size = size.as_ref().and_then(Value::term);
-            if known_size.as_ref().is_some_and(|size| !is_size(size) && !matches!(size.as_atom().map(|size| size.as_str()), Some("all" | "undefined"))) {
+            if known_size.as_ref().is_some_and(|size| {
+                !is_size(size) && !matches!(size.as_atom().map(|size| size.as_str()), Some("all" | "undefined"))
+            }) {
                 failures.push((segment.at, Failure::SegmentSize));
             }
             evaluating &= size.is_none() || known_size.is_some();
@@ -138,8 +140,10 @@ let Ok(ty) = SegmentType::of(segment) else { continue };
             self.dead = true;
             return None;
         }
-        if empty && segments.iter().any(|segment| segment.size.is_some()) { return None; }
-if let Some((at, failure)) = failures.into_iter().next() {
+        if empty && segments.iter().any(|segment| segment.size.is_some()) {
+            return None;
+        }
+        if let Some((at, failure)) = failures.into_iter().next() {
             self.will_fail(at, failure);
         }
         Some(match (constant && inspected).then(|| plain_bytes_of(binary)) {
@@ -165,10 +169,15 @@ if let Some((at, failure)) = failures.into_iter().next() {
             _ => constant(&segment.value),
         };
         let known_size = size.as_ref().and_then(Value::term);
-        if head.hopeless || value.is_none() && known_size.is_none() || size.as_ref().is_some_and(|size| matches!(size, Value::Opaque)) {
+        if head.hopeless
+            || value.is_none() && known_size.is_none()
+            || size.as_ref().is_some_and(|size| matches!(size, Value::Opaque))
+        {
             return;
         }
-        if let Some(problem) = SegmentType::of(segment).ok().and_then(|ty| never_matches(&ty, value, known_size, size.is_some())) {
+        if let Some(problem) =
+            SegmentType::of(segment).ok().and_then(|ty| never_matches(&ty, value, known_size, size.is_some()))
+        {
             head.hopeless = true;
             self.cannot_match(segment.at, problem);
         }
@@ -194,7 +203,7 @@ fn never_matches(ty: &SegmentType, value: Option<Term>, size: Option<Term>, size
         return Some(NoMatch::Negative(value));
     }
     let bits = bits(ty, size.as_ref()).filter(|_| size.is_some() || !sized)?;
-let magnitude = if negative { (!number).bits() } else { number.bits() };
+    let magnitude = if negative { (!number).bits() } else { number.bits() };
     let needed = magnitude + u64::from(signed && value != Term::Integer(0));
     (needed > bits as u64).then_some(NoMatch::Truncated(signed, value, bits))
 }

@@ -9,7 +9,7 @@ use term::{FunctionName, Release, Term, atom, recurse};
 
 use super::heads::{Head, Outcome, Token, same_tests};
 use super::problems::NoMatch;
-use super::value::Value;
+use super::value::{Value, vague};
 use super::{Advisor, Context};
 use crate::support::{as_atom, called};
 
@@ -20,8 +20,8 @@ pub(super) enum Construct {
     /// `case`, `if`, `=`, or the `of` part of a `try`.
     Case,
     /// A `case` on `true` or `false` as written, which usually comes from a macro.
-Flag,
-/// Clauses of which none need match: `receive`, and the `catch` and `else` parts.
+    Flag,
+    /// Clauses of which none need match: `receive`, and the `catch` and `else` parts.
     Open,
 }
 
@@ -72,7 +72,7 @@ impl<'a> Advisor<'a> {
             let certain = selection.decided.is_some() && selection.rows.len() == 1 && only.is_none();
             let value = self.body(&clause.body, Context { inspected: context.inspected && certain, ..context });
             if certain {
-                only = Some((value, self.dead));
+                only = Some((if clause.body.len() == 1 { value } else { vague(&[value]) }, self.dead));
             }
             self.dead = dead;
             if let Construct::Function(Some(_)) = construct {
@@ -107,7 +107,9 @@ impl<'a> Advisor<'a> {
 
     fn begin_selection(&self, subject: Value<'a>, construct: Construct) -> Selection<'a> {
         Selection {
-            booleans: (matches!(subject, Value::Boolean) || construct == Construct::Flag).then_some([false; 2]), subject, construct,
+            booleans: (matches!(subject, Value::Boolean) || construct == Construct::Flag).then_some([false; 2]),
+            subject,
+            construct,
             rows: SmallVec::new(),
             first_token: self.tokens.len(),
             decided: None,
@@ -278,7 +280,10 @@ impl<'a> Advisor<'a> {
             let values = self.operands(arguments, Context::INSPECTED);
             return if values[0].may_be_constant() { Value::Opaque } else { Value::Unknown };
         }
-        self.expr(test, Context::INSPECTED)
+        let outer = std::mem::replace(&mut self.in_guard, true);
+        let value = self.expr(test, Context::INSPECTED);
+        self.in_guard = outer;
+        value
     }
 
     fn end_selection(&mut self, mut selection: Selection<'a>, at: Location) {
@@ -290,7 +295,8 @@ impl<'a> Advisor<'a> {
                 self.find_hidden(&mut selection.rows, None);
             }
         }
-        self.dead |= selection.rows.is_empty() && matches!(selection.construct, Construct::Case | Construct::Flag);
+        self.dead |= (selection.rows.is_empty() || selection.unclear)
+            && matches!(selection.construct, Construct::Case | Construct::Flag);
         self.tokens.truncate(selection.first_token);
     }
 
@@ -326,12 +332,14 @@ impl<'a> Advisor<'a> {
     /// Groups rows by what they test next. If that is the same for all, gives the first.
     fn find_hidden_by_value(&mut self, rows: &mut [Row]) -> Option<Location> {
         let first = rows[0].at;
-        let is_other_binary = |token: &Token<'_>| matches!(token, Token::Whole(e) if !matches!(e.kind, ExprKind::Map(..))) && text(token).is_none();
-let by_text = !rows.iter().any(|row| is_other_binary(&self.tokens[row.next]));
-rows.sort_by(|a, b| {
-    let (a, b) = (&self.tokens[a.next], &self.tokens[b.next]);
-    compare(a, b).then_with(|| if by_text { text(a).cmp(&text(b)) } else { Ordering::Equal })
-});
+        let is_other_binary = |token: &Token<'_>| {
+            matches!(token, Token::Whole(e) if !matches!(e.kind, ExprKind::Map(..))) && text(token).is_none()
+        };
+        let by_text = !rows.iter().any(|row| is_other_binary(&self.tokens[row.next]));
+        rows.sort_by(|a, b| {
+            let (a, b) = (&self.tokens[a.next], &self.tokens[b.next]);
+            compare(a, b).then_with(|| if by_text { text(a).cmp(&text(b)) } else { Ordering::Equal })
+        });
         let (mut rest, mut groups) = (self.drop_after_any_map(rows), 0);
         while let Some(leader) = rest.first() {
             let same = |row: &&Row| match (&self.tokens[leader.next], &self.tokens[row.next]) {
@@ -364,8 +372,12 @@ rows.sort_by(|a, b| {
             let same = |other: &MapField| is_variable(&other.value) && same_tests(&other.key, &field.key);
             !is_variable(&field.key) && rows.iter().filter_map(fields).all(|others| others.iter().any(same))
         };
-        let fewest = (0..rows.len()).filter(|&index| takes_any(&rows[index])).min_by_key(|&index| fields(&rows[index]).map(Vec::len));
-        let Some(index) = fewest.filter(|&index| index + 1 < rows.len() && fields(&rows[index]).into_iter().flatten().all(is_common)) else {
+        let fewest = (0..rows.len())
+            .filter(|&index| takes_any(&rows[index]))
+            .min_by_key(|&index| fields(&rows[index]).map(Vec::len));
+        let Some(index) =
+            fewest.filter(|&index| index + 1 < rows.len() && fields(&rows[index]).into_iter().flatten().all(is_common))
+        else {
             return rows;
         };
         self.same_pattern(rows[index + 1].at, rows[index].at);

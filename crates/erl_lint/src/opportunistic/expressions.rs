@@ -13,7 +13,7 @@ use super::binaries::is_literal;
 use super::clauses::Construct;
 use super::heads::Head;
 use super::problems::{Callee, Failure, Ignored, NoMatch};
-use super::value::Value;
+use super::value::{Value, vague};
 use super::{Advisor, Context, Discard};
 use crate::guards::is_lazy;
 use crate::support::{as_atom, called, constant, list_parts, qualified, start_of};
@@ -65,6 +65,8 @@ impl<'a> Advisor<'a> {
         let value = self.expr(source, Context::INSPECTED);
         self.unwanted = outer;
         let value = if inner.is_empty() { value } else { vague(&[value]) };
+        let tests = |pattern: &&Expr| !matches!(pattern.kind, ExprKind::Var(_));
+        self.dead |= !inner.is_empty() && !value.is_unknown() && inner.iter().chain([&pattern]).any(tests);
         inner.into_iter().rev().chain([pattern]).for_each(|pattern| self.bind(pattern, value.clone(), at));
         value.in_variable()
     }
@@ -154,7 +156,7 @@ impl<'a> Advisor<'a> {
                 value.inspect(|_| self.is_built(at, context)).unwrap_or(Value::Opaque)
             }
             ExprKind::Record(record) => self.record(record, at, context),
-            ExprKind::RecordField(base, ..) => vague(&self.operands([&**base], Context::INSPECTED)),
+            ExprKind::RecordField(base, name, _) => self.record_base(base, *name),
             ExprKind::RecordIndex(..) => Value::Opaque,
             ExprKind::Match(pattern, source) => self.matches(pattern, source, at),
             ExprKind::MaybeMatch(pattern, source) => {
@@ -172,8 +174,10 @@ impl<'a> Advisor<'a> {
                 this.clauses(clauses, Value::Unknown, Construct::Case, at, context)
             }),
             ExprKind::Case(subject, clauses) => {
-                let construct = if as_atom(subject).and_then(Atom::as_bool).is_some() { Construct::Flag } else { Construct::Case };
-let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |this, context| this.clauses(clauses, subject, construct, at, context))
+                let construct =
+                    if as_atom(subject).and_then(Atom::as_bool).is_some() { Construct::Flag } else { Construct::Case };
+                let subject = self.expr(subject, Context::INSPECTED);
+                self.branching(context, |this, context| this.clauses(clauses, subject, construct, at, context))
             }
             ExprKind::Receive(clauses, timeout) => self.branching(context, |this, context| {
                 if let Some(timeout) = timeout {
@@ -190,7 +194,11 @@ let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |t
                 this.clauses(clauses, Value::Unknown, Construct::Open, at, context);
                 Value::Unknown
             }),
-            ExprKind::Try(parts) => self.conditionally(false, |this| this.try_expr(parts, at)),
+            ExprKind::Try(parts) => {
+                let value = self.conditionally(false, |this| this.try_expr(parts, at));
+                self.dead |= !value.is_unknown() && !parts.clauses.is_empty();
+                value
+            }
             ExprKind::Catch(body) => self.conditionally(false, |this| vague(&[this.expr(body, Context::INSPECTED)])),
             ExprKind::Maybe(body, otherwise) => {
                 self.conditionally(false, |this| this.body(body, Context::USED));
@@ -285,9 +293,8 @@ let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |t
         };
         let given = record.fields.iter().map(|field| &field.value);
         let Some(definition) = definition else {
-            let base = self.operands(&record.base, Context::INSPECTED);
             self.operands(given, Context::USED);
-            return vague(&base);
+            return record.base.as_ref().map_or(Value::Unknown, |base| self.record_base(base, record.name));
         };
         let values = self.operands(given, context.of_parts());
         self.is_built(at, context);
@@ -305,6 +312,16 @@ let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |t
         Value::tuple(&[Value::atom(definition.name)].into_iter().chain(fields).collect::<Vec<_>>())
     }
 
+    /// Checks a record that is read or updated.
+    fn record_base(&mut self, base: &'a Expr, name: RecordName) -> Value<'a> {
+        let base = self.operand(base, Context::INSPECTED);
+        self.dead |= match (&base, name) {
+            (Value::Tuple(parts, _), RecordName::Local(name)) => parts[0].term() != Some(name.into()),
+            _ => !base.is_unknown() && !matches!(base, Value::Opaque),
+        };
+        vague(&[base])
+    }
+
     fn short_circuit(&mut self, op: BinaryOp, left: &'a Expr, right: &'a Expr, context: Context) -> Value<'a> {
         let first = self.expr(left, Context::INSPECTED);
         let goes_on = first.as_bool().map(|value| value == (op == BinaryOp::AndAlso));
@@ -312,6 +329,7 @@ let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |t
         let inner = context.discarded.is_some_and(|discard| discard.inner);
         let context = if inner { Context { discarded: None, ..context } } else { context };
         let second = self.conditionally(skipped, |this| this.expr(right, context));
+        self.dead |= !first.is_unknown() && goes_on.is_none();
         match (goes_on, &first, &second) {
             (Some(true), ..) => second,
             (Some(false), ..) => first,
@@ -324,7 +342,10 @@ let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |t
         let is_data = |expr: &Expr| matches!(expr.kind, ExprKind::Tuple(_) | ExprKind::Cons(..));
         let target = match &callee.kind {
             ExprKind::Atom(name) => {
-                if *name == atom!("record_info") && arguments.len() == 2 { return Value::Opaque; } self.home(called(*name, arguments)).map(|module| (module, *name))
+                if *name == atom!("record_info") && arguments.len() == 2 {
+                    return Value::Opaque;
+                }
+                self.home(called(*name, arguments)).map(|module| (module, *name))
             }
             ExprKind::Remote(module, function) => {
                 let names =
@@ -349,14 +370,15 @@ let subject = self.expr(subject, Context::INSPECTED); self.branching(context, |t
             }
         };
         match target {
-Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() > 1 => {
-    vague(&self.operands(arguments, Context::INSPECTED)[..1])
-}
+            Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() > 1 => {
+                vague(&self.operands(arguments, Context::INSPECTED)[..1])
+            }
             Some((module, name)) => {
                 self.apply(module, name, &arguments.iter().collect::<SmallVec<[_; 6]>>(), at, context)
             }
             None => {
                 self.operands(arguments, Context::USED);
+                self.calls += u32::from(!self.dead);
                 Value::Unknown
             }
         }
@@ -382,6 +404,13 @@ Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() > 1 
                 values.push(value);
             }
         }
+        let folds = purity.pure && values.iter().all(Value::may_be_constant);
+        self.calls += u32::from(
+            !self.dead
+                && !purity.safe
+                && !folds
+                && !matches!(name.as_str(), "not" | "and" | "or" | "xor" | "++" | "length"),
+        );
         if !purity.pure && !purity.safe {
             let (module, name) = (module.as_str(), name.as_str());
             self.dead |= matches!(
@@ -390,7 +419,6 @@ Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() > 1 
             );
             return if (module, name) == ("maps", "new") { Value::Opaque } else { Value::Unknown };
         }
-        let folds = purity.pure && values.iter().all(Value::may_be_constant);
         let rewritten = is_rewritten(function, arguments, &values);
         if let Some(discard) = context.discarded.filter(|discard| !discard.late || !folds && !rewritten) {
             let problem = if purity.safe { Ignored::NoEffect } else { Ignored::Result };
@@ -401,14 +429,15 @@ Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() > 1 
         if folds {
             return Value::computed(&values, |terms| {
                 let outcome = term::bif::call(function, &terms)?;
-                let report = !self.unwanted;
+                // In a guard, erlc compares the operands of a boolean operator with `true` first.
+                let report = !(self.unwanted || self.in_guard && matches!(name.as_str(), "not" | "and" | "or" | "xor"));
                 outcome
                     .map_err(|reason| report.then(|| self.will_fail(at, Failure::Call(self.callee(function), reason))))
                     .ok()
             });
         }
         match name.as_str() {
-            "length" if rewritten => Value::Opaque,
+            "length" | "++" if rewritten && !values[0].is_unknown() => Value::Opaque,
             "==" | "/=" | "=:=" | "=/=" | "<" | ">" | "=<" | ">=" | "and" | "or" | "xor" | "not" => Value::Boolean,
             text if text.starts_with("is_") && self.facts.bif(called(name, arguments)).type_test => Value::Boolean,
             _ => Value::Unknown,
@@ -421,30 +450,25 @@ Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() > 1 
     }
 
     fn try_expr(&mut self, parts: &'a Try, at: Location) -> Value<'a> {
-        let (mark, dead) = (self.variables.mark(), self.dead);
+        let (mark, dead, calls) = (self.variables.mark(), self.dead, self.calls);
         let value = self.body(&parts.body, Context::INSPECTED);
         self.variables.blur(mark, &Value::Opaque);
-        // erlc drops the handlers if the body cannot fail, which it may see if all it does is build a value.
-        let safe = !matches!(value, Value::Unknown)
-            || matches!(parts.body.last().map(|last| &last.kind), Some(ExprKind::Var(_)));
-        let subject = if value.is_unknown() { Value::Unknown } else { Value::Opaque };
+        // erlc drops the `try` around a body that cannot fail.
+        let safe = self.calls == calls;
+        let subject = if safe { vague(&[value]) } else { Value::Unknown };
         self.dead = dead;
-        if !parts.clauses.is_empty() {
-            self.conditionally(false, |this| {
-                this.clauses(&parts.clauses, subject.clone(), Construct::Case, at, Context::USED)
-            });
-        }
+        self.conditionally(false, |this| {
+            this.clauses(&parts.clauses, subject.clone(), Construct::Case, at, Context::USED)
+        });
         self.variables.unbind(mark);
         let exception = Value::tuple(&[Value::Unknown, Value::Unknown, Value::Unknown]);
-        let calls = parts.body.iter().any(|expr| matches!(expr.kind, ExprKind::Call(..) | ExprKind::Match(..)));
-        let dropped = safe && (parts.body.len() == 1 || !calls);
-        self.conditionally(dropped, |this| {
-            this.clauses(&parts.handlers, exception, Construct::Open, at, Context::USED)
-        });
+        self.conditionally(safe, |this| this.clauses(&parts.handlers, exception, Construct::Open, at, Context::USED));
         if let Some((last, statements)) = parts.after.split_last() {
             statements.iter().for_each(|statement| self.statement(statement));
             // erlc reads it as `_ = Last`.
-let outer = std::mem::replace(&mut self.unwanted, true); self.conditionally(matches!(last.kind, ExprKind::Match(..)), |this| this.expr(last, Context::USED)); self.unwanted = outer;
+            let outer = std::mem::replace(&mut self.unwanted, true);
+            self.conditionally(matches!(last.kind, ExprKind::Match(..)), |this| this.expr(last, Context::USED));
+            self.unwanted = outer;
         }
         subject
     }
@@ -453,12 +477,15 @@ let outer = std::mem::replace(&mut self.unwanted, true); self.conditionally(matc
         if name.is_none() || context.discarded.is_some_and(|discard| !discard.late) {
             self.is_built(at, context);
         }
+        let calls = self.calls;
         self.conditionally(context.discarded.is_some_and(|discard| !discard.late), |this| {
             if let Some(name) = name {
                 this.variables.occur(name, this.variables.mark());
             }
             this.clauses(clauses, Value::Unknown, Construct::Function(None), at, Context::USED)
-        })
+        });
+        self.calls = calls;
+        Value::Unknown
     }
 
     fn comprehension(&mut self, comprehension: &'a Comprehension, at: Location, context: Context) -> Value<'a> {
@@ -516,11 +543,6 @@ let outer = std::mem::replace(&mut self.unwanted, true); self.conditionally(matc
         }
         self.dead |= head.contradictory || head.hopeless;
     }
-}
-
-/// The value of something that erlc may be able to work out if it knows anything of these.
-fn vague<'a>(inputs: &[Value<'a>]) -> Value<'a> {
-    if inputs.iter().all(Value::is_unknown) { Value::Unknown } else { Value::Opaque }
 }
 
 /// Whether erlc turns the call into something else, though not all its arguments are constant.

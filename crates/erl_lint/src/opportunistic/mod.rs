@@ -86,6 +86,9 @@ struct Advisor<'a> {
     dead: bool,
     /// Whether the code stands right of `_ =`, which silences warnings about its values.
     unwanted: bool,
+    in_guard: bool,
+    /// Counts the calls that may fail.
+    calls: u32,
     /// What erlc's folding has reported, since it says nothing twice.
     folded: FxHashSet<(Arc<str>, (u32, u32), String)>,
 }
@@ -104,6 +107,8 @@ pub(crate) fn check(forms: &[Form], options: &Options) -> Vec<Problem> {
         assumptions: Vec::new(),
         dead: false,
         unwanted: false,
+        calls: 0,
+        in_guard: false,
         folded: FxHashSet::default(),
     };
     forms.iter().for_each(|form| advisor.declare(form));

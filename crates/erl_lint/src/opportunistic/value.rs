@@ -120,3 +120,8 @@ impl<'a> Value<'a> {
         if matches!(self, Value::Cons(..)) { Value::Unknown } else { self.stored() }
     }
 }
+
+/// The value of something that erlc may be able to work out if it knows anything of these.
+pub(super) fn vague<'a>(inputs: &[Value<'a>]) -> Value<'a> {
+    if inputs.iter().all(Value::is_unknown) { Value::Unknown } else { Value::Opaque }
+}
