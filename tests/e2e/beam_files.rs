@@ -163,7 +163,7 @@ fn debug_info_that_erlc_encrypted_is_read_with_its_key() {
     assert!(read(&["--key", "sesame"]).ok().contains("square"));
     assert!(read(&["--key", "barley"]).failed().contains("the key is missing or invalid"));
     assert!(read(&[]).failed().contains("--key"));
-    sandbox.write(".erlang.crypt", r#"{debug_info, des3_cbc, other, "x"}. {debug_info, des3_cbc, [], "sesame"}."#);
+    sandbox.write(".erlang.crypt", r#"[{debug_info, des3_cbc, other, "x"}, {debug_info, des3_cbc, [], "sesame"}]."#);
     assert!(read(&[]).ok().contains("square"));
 }
 

@@ -16,8 +16,10 @@ const MODULE: &str = r#"
 -import(lists, [sum/1]).
 -author(someone).
 -tags([a, b]).
+-if(?OTP_RELEASE >= 28).
 -nominal meter() :: integer().
 -export_type([meter/0]).
+-endif.
 -dialyzer(no_return).
 -on_load(init/0).
 -record(point, {x = 1, y, z = fun() -> 0 end}).
@@ -113,7 +115,7 @@ fn otp_reads_encrypted_debug_info_and_the_key_is_not_stored() {
             .failed()
             .starts_with("m.erl: no crypto key supplied.\n")
     );
-    sandbox.write(".erlang.crypt", r#"{debug_info, des3_cbc, m, "open sesame"}."#);
+    sandbox.write(".erlang.crypt", r#"[{debug_info, des3_cbc, m, "open sesame"}]."#);
     assert_eq!(sandbox.eval(read), "nomatch");
     assert_eq!(beam(&sandbox).chunk(ChunkId::ABSTRACT_CODE).unwrap()[0], 0);
     sandbox.compile(&["+encrypt_debug_info", "m.erl"]).ok();

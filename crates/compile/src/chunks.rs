@@ -57,7 +57,7 @@ pub(crate) fn debug_info(unit: &mut Unit) -> Step {
         }
         let needed_again = |option: &Term| match name_of(option) {
             "from_asm" | "from_abstr" | "parse_transform" => false,
-            "i" => !unit.given.has(Deterministic),
+            "i" | "cwd" => !unit.given.has(Deterministic),
             "d" => option.as_tuple().is_some_and(|fields| fields.len() == 2),
             _ => true,
         };
@@ -98,8 +98,8 @@ fn key(unit: &mut Unit) -> Result<Option<Key>, Stop> {
 /// The caller's options that bear on the code, with any key hidden.
 fn recorded_options<'a>(unit: &'a Unit) -> impl Iterator<Item = Term> + 'a {
     unit.given.terms().iter().filter_map(|option| match name_of(option) {
-        "beam" | "binary" | "cwd" | "extra_chunks" | "outdir" | "report_errors" | "report_warnings"
-        | "return_errors" | "return_warnings" | "verbose" | "warnings_as_errors" => None,
+        "beam" | "binary" | "extra_chunks" | "outdir" | "report_errors" | "report_warnings" | "return_errors"
+        | "return_warnings" | "verbose" | "warnings_as_errors" => None,
         "source" if !unit.is_file => None,
         "debug_info_key" => Some(pair("debug_info_key", atom!("********").into())),
         _ => Some(option.clone()),
@@ -109,7 +109,8 @@ fn recorded_options<'a>(unit: &'a Unit) -> impl Iterator<Item = Term> + 'a {
 fn compile_info(unit: &Unit) -> Term {
     let mut info = vec![pair("version", Term::string(VERSION))];
     if !unit.has(Deterministic) {
-        let others = recorded_options(unit).filter(|option| !matches!(name_of(option), "debug_info" | "compile_info"));
+        let others =
+            recorded_options(unit).filter(|option| !matches!(name_of(option), "debug_info" | "compile_info" | "cwd"));
         info.push(pair(
             "options",
             Term::list(stores_forms(unit).then(|| DebugInfo.to_term()).into_iter().chain(others)),

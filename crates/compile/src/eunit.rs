@@ -2,7 +2,7 @@
 
 use diagnostic::Location;
 use erl_parse::ast::{Attribute, Clause, Expr, ExprKind, Form, Function};
-use term::{Atom, FunctionName, Release, Term, atom};
+use term::{Atom, FunctionName, Term, atom};
 
 use crate::Options;
 
@@ -28,9 +28,7 @@ pub(crate) fn autoexport(forms: &mut Vec<Form>, options: &Options) {
     let runner = FunctionName::new(atom!("test"), 0);
     if !functions.clone().any(|function| function == runner) {
         exports.insert(0, runner);
-        if options.release >= Release::Otp28 {
-            forms.push(Form::Attribute(Location::NONE, Attribute::Other(atom!("doc"), false.into())));
-        }
+        forms.push(Form::Attribute(Location::NONE, Attribute::Other(atom!("doc"), false.into())));
         forms.push(Form::Function(test_runner(runner, module)));
     }
     forms.insert(position + 1, Form::Attribute(Location::NONE, Attribute::Export(exports)));

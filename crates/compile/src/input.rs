@@ -187,7 +187,13 @@ impl Compiler<'_> {
                 [_, _, scope, key] if matches!(scope, Term::Nil) || *scope == module.into() => key.to_text(),
                 _ => None,
             };
-            return Ok(entries.iter().find_map(key));
+            return match &entries[..] {
+                [list @ (Term::Nil | Term::Cons(_))] => Ok(list.elements().find_map(key)),
+                _ => Err(in_file(Problem::error(
+                    "bad_crypt_file",
+                    "expected one list of {debug_info, des3_cbc, Module | [], Key}",
+                ))),
+            };
         }
         Ok(None)
     }
