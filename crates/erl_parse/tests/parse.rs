@@ -60,6 +60,7 @@ fn errors_are_worded_and_placed_as_by_erlc() {
         ("f() -> ~x\"a\".", "1:8: illegal sigil prefix"),
         ("-export([f/a]).", "1:12: bad function arity"),
         ("-export([f]).", "1:9: bad Name/Arity"),
+        ("-module(m):-type t.", "1:18: syntax error before: t"),
         ("-module(M).", "1:9: bad module declaration"),
         ("-record(r, {1}).", "1:13: bad record field"),
         ("-record #r, {}.", "1:9: bad record declaration"),
@@ -90,6 +91,7 @@ fn newer_syntax_is_an_error_in_older_releases() {
     assert!(form("f() -> g()(), [1, 2 || true], #m:r{}.").is_ok());
     assert_eq!(form_in(Release::Otp28, "f() -> g()()."), Err("1:11: syntax error before: '('".into()));
     assert_eq!(form_in(Release::Otp28, "f() -> [1, 2 || true]."), Err("1:14: syntax error before: '||'".into()));
+    assert_eq!(form_in(Release::Otp27, "f() -> 1a."), Err("1:9: syntax error before: a".into()));
     assert_eq!(form_in(Release::Otp27, "f() -> [X || X <:- L]."), Err("1:17: syntax error before: ':'".into()));
 }
 

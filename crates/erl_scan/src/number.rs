@@ -73,6 +73,9 @@ impl<'a> Scanner<'a> {
     pub(crate) fn number(&mut self, tokens: &mut Tokens) -> Scanned<TokenKind> {
         let at = self.location();
         let illegal = |what| ScanError::Illegal(what).at(at);
+        // OTP 27 takes `1a` as two tokens.
+        let since_28 = tokens.release >= Release::Otp28;
+        let runs_on = |byte| since_28 && is_name_byte(byte);
         let mut start = self.position.offset;
         let mut digits = self.digits(10);
         let mut base = 10;
@@ -86,16 +89,16 @@ impl<'a> Scanner<'a> {
             start = self.position.offset;
             digits = self.digits(base);
         }
-        if self.byte(0) == b'.' && (!based || tokens.release >= Release::Otp28) {
+        if self.byte(0) == b'.' && (!based || since_28) {
             if is_digit(self.byte(1), base) {
-                let value = self.fraction(start, base, based).ok_or_else(|| illegal("float"))?;
+                let value = self.fraction(start, base, based, runs_on).ok_or_else(|| illegal("float"))?;
                 return Ok(tokens.literals.add_number(value.into()));
             }
-            if is_name_byte(self.byte(1)) {
+            if runs_on(self.byte(1)) {
                 return Err(illegal("float"));
             }
         }
-        if digits.is_empty() || is_name_byte(self.byte(0)) {
+        if digits.is_empty() || runs_on(self.byte(0)) {
             return Err(illegal("integer"));
         }
         match u32::from_str_radix(digits, base) {
@@ -104,22 +107,22 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Reads on from the point of a float whose digits begin at `start`.
-    fn fraction(&mut self, start: usize, base: u32, based: bool) -> Option<f64> {
+    /// Reads on from the point of a float whose digits begin at `start`. No byte that `runs_on` may follow it.
+    fn fraction(&mut self, start: usize, base: u32, based: bool, runs_on: impl Fn(u8) -> bool) -> Option<f64> {
         self.skip(1);
         self.digits(base);
         let mantissa = self.since(start);
         let marker = match (based, self.byte(0), self.byte(1)) {
             (true, b'#', b'e' | b'E') => 2,
             (false, b'e' | b'E', _) => 1,
-            (_, next, _) if is_name_byte(next) => return None,
+            (_, next, _) if runs_on(next) => return None,
             _ => return float(mantissa, "0", base),
         };
         self.skip(marker);
         let start = self.position.offset;
         self.skip(usize::from(matches!(self.byte(0), b'+' | b'-')));
         self.digits(10);
-        if !based && is_name_byte(self.byte(0)) {
+        if !based && runs_on(self.byte(0)) {
             return None;
         }
         float(mantissa, self.since(start), base)

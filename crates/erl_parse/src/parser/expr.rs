@@ -125,7 +125,7 @@ impl Parser<'_> {
                 T::Colon if chains_calls && floor <= Level::Remote => {
                     let at = self.bump();
                     let function = self.operation(grammar, Level::Operand)?;
-                    if self.at(T::Colon) {
+                    if self.at(T::Colon) || self.at_word() {
                         return Err(self.unexpected());
                     }
                     Expr::new(at, ExprKind::Remote(Box::new(left), Box::new(function)))
@@ -142,15 +142,20 @@ impl Parser<'_> {
                     }
                     let at = self.bump();
                     let right = self.operation(grammar, right_level)?;
-                    if level == Level::Compare
-                        && matches!(infix_operator(self.token.kind), Some((_, Level::Compare, _)))
-                    {
+                    let compares_again = matches!(infix_operator(self.token.kind), Some((_, Level::Compare, _)));
+                    if level == Level::Compare && (compares_again || self.at_word()) {
                         return Err(self.unexpected());
                     }
                     Expr::new(at, ExprKind::BinaryOp(op, Box::new(left), Box::new(right)))
                 }
             };
         }
+    }
+
+    /// Whether the current token is one that never follows an expression. After an operator that does not chain, OTP
+    /// objects to it at once, before any check of the construct around.
+    fn at_word(&self) -> bool {
+        matches!(self.token.kind, T::Atom(_) | T::Var(_) | T::Integer(_) | T::String(_))
     }
 
     fn call(&mut self, callee: Expr) -> Parsed<Expr> {
