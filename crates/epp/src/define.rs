@@ -7,7 +7,7 @@ use erl_parse::ast::{Expr, ExprKind};
 use erl_scan::{Literals, Token, TokenKind as T};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
-use term::{Atom, atom, recurse};
+use term::{Atom, Release, atom, recurse};
 
 use crate::error::{Arity, Checked, Error};
 use crate::expand::Arguments;
@@ -36,6 +36,7 @@ type Call = (Atom, Arity);
 
 #[derive(Default)]
 pub(crate) struct Macros {
+    release: Release,
     by_name: FxHashMap<Atom, Macro>,
     /// The parameters and bodies of all definitions.
     pub(crate) tokens: Vec<Token>,
@@ -44,6 +45,10 @@ pub(crate) struct Macros {
 }
 
 impl Macros {
+    pub(crate) fn new(release: Release) -> Self {
+        Macros { release, ..Macros::default() }
+    }
+
     /// What `-ifdef` tests.
     pub(crate) fn is_set(&self, name: Atom) -> bool {
         self.by_name.get(&name).is_some_and(|found| !found.definitions.is_empty())
@@ -78,7 +83,7 @@ impl Macros {
         let definitions = self.by_name.get(&name).map_or(&[][..], |found| &found.definitions);
         let with_arity = |arity| definitions.iter().find(|definition| definition.arity == arity);
         let body = with_arity(arity).or(with_arity(None)).map_or(&[][..], |found| &self.tokens[found.body.clone()]);
-        let mut calls = calls_in(body).unwrap_or_default();
+        let mut calls = calls_in(body, self.release).unwrap_or_default();
         // OTP's order decides which macro of a circle is named.
         calls.sort_by_key(|&(name, arity)| (name, arity.is_none(), arity));
         calls.into_iter().try_for_each(|inner| recurse(|| self.check_acyclic(inner, callers)))?;
@@ -125,12 +130,13 @@ fn token(kind: T) -> Token {
 }
 
 /// The macro calls in a body.
-fn calls_in(mut body: &[Token]) -> Checked<SmallVec<[Call; 4]>> {
+fn calls_in(mut body: &[Token], release: Release) -> Checked<SmallVec<[Call; 4]>> {
     let mut calls = SmallVec::new();
     while let Some(mark) = body.iter().position(|token| token.kind == T::Question) {
         let [next, rest @ ..] = &body[mark + 1..] else { break };
         if let Some(name) = macro_name(*next) {
-            let arguments = Arguments::find(rest.iter().copied()).map_err(|()| Error::BadArgument(name).at(next.at))?;
+            let arguments =
+                Arguments::find(rest.iter().copied(), release).map_err(|()| Error::BadArgument(name).at(next.at))?;
             calls.push((name, arguments.map(|arguments| arguments.count())));
         }
         body = rest;
@@ -273,7 +279,7 @@ impl Preprocessor<'_> {
         };
         let mut definition = self.macros.store(parameters.as_deref(), body);
         self.macros.check_new(name, definition.arity).map_err(|error| error.at(at))?;
-        definition.calls_macros = !calls_in(body)?.is_empty();
+        definition.calls_macros = !calls_in(body, self.options.release)?.is_empty();
         definition.place = self.options.trace_macros.then(|| Box::new(self.place(at)));
         self.macros.add(name, definition);
         Ok(())

@@ -9,7 +9,7 @@ use std::ops::Range;
 use diagnostic::Location;
 use erl_scan::{Token, TokenKind as T};
 use smallvec::SmallVec;
-use term::{Atom, FunctionName, atom, recurse};
+use term::{Atom, FunctionName, Release, atom, recurse};
 
 use crate::MacroCall;
 use crate::define::Definition;
@@ -32,7 +32,10 @@ impl Arguments {
     }
 
     /// Splits the tokens after a macro's name, if they begin with `(`. Fails if that is malformed or never closed.
-    pub(crate) fn find(mut tokens: impl Iterator<Item = Token> + Clone) -> Result<Option<Arguments>, ()> {
+    pub(crate) fn find(
+        mut tokens: impl Iterator<Item = Token> + Clone,
+        release: Release,
+    ) -> Result<Option<Arguments>, ()> {
         // Stands for the end of `fun(`, which is a type that has none until a `->` or `when` shows otherwise.
         const FUN_OR_TYPE: T = T::Fun;
         if tokens.next().is_none_or(|token| token.kind != T::OpenParen) {
@@ -68,6 +71,7 @@ impl Arguments {
                 T::Fun => {
                     let mut ahead = tokens.clone().map(|token| token.kind);
                     match (ahead.next(), ahead.next()) {
+                        (Some(T::OpenParen), _) if release == Release::Otp27 => closers.push(T::End),
                         (Some(T::OpenParen), _) => closers.push(FUN_OR_TYPE),
                         (Some(T::Var(_)), Some(T::OpenParen)) => closers.push(T::End),
                         _ => {}
@@ -170,7 +174,7 @@ impl Preprocessor<'_> {
         let Some(name) = macro_name(token) else {
             return Err(Error::IllegalCall(format!("?{}", self.tokens.literals.symbol(token.kind))).at(at));
         };
-        let arguments = Arguments::find(self.pending[floor..].iter().rev().copied())
+        let arguments = Arguments::find(self.pending[floor..].iter().rev().copied(), self.options.release)
             .map_err(|()| Error::BadArgument(name).at(at))?;
         let definition =
             self.macros.resolve(name, arguments.as_ref().map(Arguments::count)).map_err(|error| error.at(at))?;

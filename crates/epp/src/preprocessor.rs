@@ -109,7 +109,7 @@ impl<'a> Preprocessor<'a> {
             tokens: Tokens::new(options.release),
             raw: Vec::new(),
             pending: Vec::new(),
-            macros: Macros::default(),
+            macros: Macros::new(options.release),
             skipped: Vec::new(),
             report: Report { features: options.features.clone(), ..Report::default() },
             budget: Some(TOKEN_BUDGET),

@@ -69,6 +69,15 @@ fn commas_inside_a_fun_do_not_split_arguments() {
 }
 
 #[test]
+fn a_fun_type_is_an_argument_from_otp_28() {
+    let source = "-define(S(X), ??X). -v(?S(fun())).";
+    assert_eq!(run(source), r#""fun ( )""#);
+    let mut options = Options::default();
+    options.release = Release::Otp27;
+    assert_eq!(outcome(&World::default().parse(source, &options)), "m.erl:1:25: badly formed argument for macro 'S'");
+}
+
+#[test]
 fn predefined_macros_tell_where_they_stand() {
     let source = "-module(m).\n-define(L, ?LINE).\nf(_, {_, _}) ->\n {?MODULE, ?MODULE_STRING, ?FILE, ?L, ?FUNCTION_NAME, ?FUNCTION_ARITY}.";
     assert_eq!(run(source), r#"{m,"m","m.erl",4,f,2}"#);

@@ -77,10 +77,8 @@ impl<'a> Source<'a> {
     pub fn unreadable(error: &io::Error) -> Box<Problem> {
         let message = match error.kind() {
             io::ErrorKind::NotFound => "no such file or directory".into(),
-            io::ErrorKind::PermissionDenied => "permission denied".into(),
             io::ErrorKind::IsADirectory => "illegal operation on a directory".into(),
-            io::ErrorKind::NotADirectory => "not a directory".into(),
-            _ => error.to_string(),
+            _ => error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase(),
         };
         Box::new(Problem::error("unreadable", message))
     }
