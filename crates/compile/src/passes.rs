@@ -72,6 +72,7 @@ fn lint_options(unit: &Unit) -> erl_lint::Options {
     let mut options = erl_lint::Options::new(unit.file.clone());
     options.release = unit.options.release;
     options.terms = unit.options.terms().to_vec();
+    options.verbatim = unit.options.error_format == diagnostic::Format::Erlc;
     options
 }
 

@@ -55,12 +55,17 @@ pub(crate) fn fold<'a>(problems: &'a [Problem], sources: &mut Sources<'_>) -> Ve
         }
     }
 
+    let first_in_form = |index: usize| {
+        let form = forms[index].as_ref()?.0;
+        lost.iter().copied().find(|&other| forms[other].as_ref().is_some_and(|other| other.0 == form))
+    };
     let direct_cause = |index: usize| {
         let problem = &problems[index];
         let defines =
             |&cause: &usize| matches!(&forms[cause], Some((_, Some(name))) if mentions(&problem.message, name));
         match problem.code {
             "undefined" => missing_header,
+            _ if loses_form(problem) => first_in_form(index),
             code if UNDEFINED.contains(&code) => {
                 let from_header = missing_header.filter(|_| matches!(code, "undefined_record" | "undefined_type"));
                 lost.iter().copied().find(defines).or(from_header)

@@ -10,7 +10,7 @@ use crate::facts::{Facts, Retired};
 use crate::linter::Linter;
 use crate::options::Warn;
 use crate::report::Place;
-use crate::support::{as_atom, constant, function_names, function_term, position, qualified, written};
+use crate::support::{constant, function_names, function_term, position, qualified, written};
 
 /// Knows the behaviours that a module may declare.
 pub trait Behaviours {
@@ -63,7 +63,7 @@ impl Callbacks {
 
 /// What a function of one argument returns for an atom. A result that must be computed counts as an empty list.
 fn answer(function: &Function, question: Atom) -> Option<Term> {
-    let matches = |pattern: &Expr| matches!(pattern.kind, ExprKind::Var(_)) || as_atom(pattern) == Some(question);
+    let matches = |pattern: &Expr| matches!(pattern.kind, ExprKind::Var(_)) || pattern.as_atom() == Some(question);
     let clause = function.clauses.iter().find(|clause| clause.patterns.iter().all(matches))?;
     Some(constant(clause.body.last()?).unwrap_or(Term::Nil))
 }

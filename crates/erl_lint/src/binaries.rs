@@ -5,7 +5,7 @@ use erl_parse::ast::{Expr, ExprKind, Segment, Specifier};
 use term::{Atom, FunctionName, Term, atom};
 
 use crate::linter::Linter;
-use crate::support::{as_atom, constant, is_integer, written};
+use crate::support::{constant, is_integer, written};
 use crate::variables::Twins;
 
 problems! {
@@ -111,7 +111,7 @@ impl<'a> Linter<'a> {
             self.scope.set_aside(group.start);
             let size = match segment.size.as_deref() {
                 None => Size::Default,
-                Some(size) if as_atom(size) == Some(atom!("all")) => Size::All,
+                Some(size) if size.as_atom() == Some(atom!("all")) => Size::All,
                 Some(size) => Size::of_constant(size).unwrap_or_else(|| {
                     check(self, size);
                     self.scope.set_aside(group.start);

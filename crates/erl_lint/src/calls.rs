@@ -10,7 +10,7 @@ use crate::linter::Linter;
 use crate::options::Warn;
 use crate::records::{RecordProblem, is_never_record};
 use crate::report::Place;
-use crate::support::{as_atom, as_remote, bare, called, parameters, qualified};
+use crate::support::{as_remote, bare, called, parameters, qualified};
 use crate::variables::Twins;
 
 problems! {
@@ -60,7 +60,7 @@ impl std::fmt::Display for Notice {
 fn as_tuple_test(callee: &Expr) -> Option<(Atom, Atom)> {
     let ExprKind::Tuple(parts) = &callee.kind else { return None };
     let name = (Atom::ERLANG, atom!("is_record"));
-    parts.iter().map(as_atom).eq([Some(name.0), Some(name.1)]).then_some(name)
+    parts.iter().map(Expr::as_atom).eq([Some(name.0), Some(name.1)]).then_some(name)
 }
 
 fn is_never_function(callee: &Expr) -> bool {
@@ -75,12 +75,12 @@ impl<'a> Linter<'a> {
     pub fn call(&mut self, callee: &'a Expr, arguments: &'a [Expr], at: Location) {
         let (local, remote) = match as_remote(callee).or_else(|| as_tuple_test(callee)) {
             Some((Atom::ERLANG, name)) if name == atom!("is_record") && arguments.len() == 2 => (Some(name), None),
-            remote => (as_atom(callee), remote),
+            remote => (callee.as_atom(), remote),
         };
         if let Some(name) = local {
             if let [value, record] = arguments
                 && name == atom!("is_record")
-                && let Some(record_name) = as_atom(record)
+                && let Some(record_name) = record.as_atom()
             {
                 self.expr(value);
                 return self.require_record(record_name, self.place(record.at));
@@ -99,7 +99,7 @@ impl<'a> Linter<'a> {
                 self.note_remote_reference(module, called(name, arguments), at);
                 return self.operands(arguments, "call", at);
             }
-            if let Some(name) = as_atom(module) {
+            if let Some(name) = module.as_atom() {
                 self.check_module_name(name, self.place(module.at));
             }
             self.operands([&**module, function].into_iter().chain(arguments), "call", at);

@@ -12,7 +12,7 @@ use crate::guards::is_lazy;
 use crate::linter::Linter;
 use crate::options::Warn;
 use crate::scope::{Binding, Group, Origin, State};
-use crate::support::{list_parts, start_of};
+use crate::support::list_parts;
 use crate::variables::{Twins, VariableProblem};
 
 problems! {
@@ -175,7 +175,7 @@ impl<'a> Linter<'a> {
                 self.operands([&**left, right], op.as_str(), at);
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, at),
-            ExprKind::Remote(module, _) => _ = self.error(start_of(module), ExpressionProblem::Illegal),
+            ExprKind::Remote(module, _) => _ = self.error(module.first_location(), ExpressionProblem::Illegal),
             ExprKind::Block(body) => {
                 self.body(body, position);
                 self.export_since(mark, "begin", at);

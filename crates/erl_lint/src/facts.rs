@@ -167,3 +167,24 @@ fn names(list: &str) -> impl Iterator<Item = FunctionName> {
         Some(FunctionName::new(Atom::new(name), arity.parse().ok()?))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use erl_parse::internal;
+
+    use super::*;
+
+    #[test]
+    fn the_parser_agrees_with_what_otp_says_of_itself() {
+        let newest = Facts::of(Release::default());
+        for release in [Release::Otp27, Release::Otp28, Release::Otp29] {
+            let facts = Facts::of(release);
+            for &name in newest.bifs.keys().chain(&newest.types) {
+                let bif = facts.bif(name);
+                assert_eq!(bif.auto_imported, internal::is_auto_imported(name, release), "{name}");
+                assert_eq!(bif.guard, internal::is_guard_bif(name, release), "{name}");
+                assert_eq!(facts.is_builtin_type(name), internal::is_builtin_type(name, release), "{name}");
+            }
+        }
+    }
+}

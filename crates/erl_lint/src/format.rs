@@ -4,7 +4,7 @@ use diagnostic::Location;
 use erl_parse::ast::{Expr, ExprKind};
 
 use crate::linter::Linter;
-use crate::support::{list_parts, start_of};
+use crate::support::list_parts;
 
 problems! {
     /// A mistake in a call that formats text.
@@ -58,7 +58,7 @@ fn check_call(arguments: &[Expr], at: Location) -> Result<(), (Location, FormatP
     let text = match &format.kind {
         ExprKind::String(text) => text,
         ExprKind::Atom(text) => text.as_str(),
-        _ => return Err((start_of(format), FormatProblem::NotConstant)),
+        _ => return Err((format.first_location(), FormatProblem::NotConstant)),
     };
     let given = list.map(|list| length(list).map(|given| (list.at, given))).transpose()?;
     let needed = count_arguments(text).map_err(|reason| (format.at, FormatProblem::Invalid(reason)))?;
@@ -79,7 +79,7 @@ fn length(list: &Expr) -> Result<usize, (Location, FormatProblem)> {
         ExprKind::Atom(_) | ExprKind::Integer(_) | ExprKind::BigInteger(_) | ExprKind::Float(_) => {
             Err((list.at, FormatProblem::NotList))
         }
-        _ => Err((start_of(list), FormatProblem::PerhapsNotList)),
+        _ => Err((list.first_location(), FormatProblem::PerhapsNotList)),
     }
 }
 

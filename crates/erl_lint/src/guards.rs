@@ -7,7 +7,7 @@ use term::{Atom, FunctionName, Release, atom, recurse};
 use crate::binaries::BinaryProblem;
 use crate::linter::Linter;
 use crate::options::Warn;
-use crate::support::{as_atom, as_remote, called, list_parts};
+use crate::support::{as_remote, called, list_parts};
 use crate::variables::Twins;
 
 problems! {
@@ -58,7 +58,7 @@ impl<'a> Linter<'a> {
     /// Checks a whole test, which unlike an expression inside it may be an old type test such as `list(X)`.
     pub fn guard_test(&mut self, test: &'a Expr) {
         let ExprKind::Call(callee, arguments) = &test.kind else { return self.guard_expr(test) };
-        let Some(name) = as_atom(callee) else { return self.guard_expr(test) };
+        let Some(name) = callee.as_atom() else { return self.guard_expr(test) };
         let function = called(name, arguments);
         let bif = self.facts.bif(function);
         if bif.old_type_test {
@@ -134,7 +134,7 @@ impl<'a> Linter<'a> {
                     self.illegal_in_guard(expr.at, None);
                 }
             }
-            ExprKind::Call(callee, arguments) => match (as_atom(callee), as_remote(callee)) {
+            ExprKind::Call(callee, arguments) => match (callee.as_atom(), as_remote(callee)) {
                 (Some(name), _) => self.guard_call(name, false, arguments, expr.at),
                 (_, Some((Atom::ERLANG, name))) => self.guard_call(name, true, arguments, expr.at),
                 _ => self.illegal_in_guard(expr.at, None),
@@ -167,7 +167,7 @@ impl<'a> Linter<'a> {
             ExprKind::Atom(_) => native,
             _ => false,
         };
-        match (arguments, as_atom(&arguments[1])) {
+        match (arguments, arguments[1].as_atom()) {
             ([value, record], Some(name)) => {
                 self.guard_expr(value);
                 self.require_record(name, self.place(record.at));
@@ -191,7 +191,7 @@ impl<'a> Linter<'a> {
         let ExprKind::Call(callee, arguments) = &test.kind else { return self.is_guard_expr(test) };
         let is_record = atom!("is_record");
         let modern = self.settings.release >= Release::Otp28;
-        let name = match (as_atom(callee), as_remote(callee), arguments.len()) {
+        let name = match (callee.as_atom(), as_remote(callee), arguments.len()) {
             (Some(name), _, 2) if name == atom!("record") => {
                 return !self.is_overridden(called(is_record, arguments)) && self.are_guard_exprs(arguments);
             }
@@ -201,7 +201,7 @@ impl<'a> Linter<'a> {
         };
         let function = called(name, arguments);
         let bif = self.facts.bif(function);
-        let computed_record = modern && name == is_record && function.arity == 2 && as_atom(&arguments[1]).is_none();
+        let computed_record = modern && name == is_record && function.arity == 2 && arguments[1].as_atom().is_none();
         (bif.type_test || bif.guard)
             && !computed_record
             && !self.is_overridden(function)
@@ -242,7 +242,7 @@ impl<'a> Linter<'a> {
             ExprKind::UnaryOp(_, operand) | ExprKind::RecordField(operand, ..) => self.are_guard_exprs([&**operand]),
             ExprKind::BinaryOp(op, left, right) => is_legal(*op) && self.are_guard_exprs([&**left, right]),
             ExprKind::Call(callee, arguments) => {
-                let legal = match (as_atom(callee), as_remote(callee)) {
+                let legal = match (callee.as_atom(), as_remote(callee)) {
                     (Some(name), _) => {
                         self.facts.bif(called(name, arguments)).guard && !self.is_overridden(called(name, arguments))
                     }

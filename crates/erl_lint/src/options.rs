@@ -18,12 +18,14 @@ pub struct Options {
     pub release: Release,
     /// Options as `compile:file/2` takes them, such as `nowarn_unused_vars` or `{features,[compr_assign]}`.
     pub terms: Vec<Term>,
+    /// Whether to keep to erlc's text even where that is garbled: OTP 29 prints some record names as character codes.
+    pub verbatim: bool,
 }
 
 impl Options {
     /// The defaults of the newest release.
     pub fn new(file: impl Into<Arc<str>>) -> Self {
-        Options { file: file.into(), release: Release::default(), terms: Vec::new() }
+        Options { file: file.into(), release: Release::default(), terms: Vec::new(), verbatim: true }
     }
 }
 
@@ -98,6 +100,7 @@ pub(crate) struct Settings<'a> {
     pub release: Release,
     /// How suspicious the check of format strings is; 0 turns it off.
     pub format_level: i64,
+    pub verbatim: bool,
     pub export_all: bool,
     /// Whether any function is to be inlined.
     pub inlines: bool,
@@ -112,6 +115,7 @@ impl<'a> Settings<'a> {
         let mut settings = Settings {
             release: options.release,
             format_level: 1,
+            verbatim: options.verbatim,
             export_all: false,
             inlines: false,
             warnings: Warn::defaults(options.release.number()),

@@ -14,7 +14,7 @@ use crate::functions::{Node, Use};
 use crate::linter::Linter;
 use crate::options::Warn;
 use crate::report::Place;
-use crate::support::{Names, as_atom, constant, list_parts, written};
+use crate::support::{Names, constant, list_parts, written};
 use crate::variables::Twins;
 
 problems! {
@@ -116,7 +116,7 @@ impl<'a> Records<'a> {
 
 fn given(fields: &[RecordField]) -> Names {
     let mut names = Names::default();
-    for name in fields.iter().filter_map(|field| as_atom(&field.name)) {
+    for name in fields.iter().filter_map(|field| field.name.as_atom()) {
         names.insert(name);
     }
     names
@@ -312,14 +312,11 @@ impl<'a> Linter<'a> {
             return false;
         }
         let guess = self.suggester.name(field.atom, definition.fields.as_slice().iter().copied());
-        let mut hint = None;
-        if guess.is_some() && self.settings.release >= Release::Otp29 {
-            // OTP 29 prints the name's character codes here.
-            hint = Some(format!("the record is `{shown}`"));
+        if guess.is_some() && self.settings.release >= Release::Otp29 && self.settings.verbatim {
             shown = written(&Term::string(&shown));
         }
         let entry = self.error(field.at, RecordProblem::UndefinedField(shown, field.atom));
-        entry.guess(guess).label_in(definition.place, "the record is defined here").problem.hint = hint;
+        entry.guess(guess).label_in(definition.place, "the record is defined here");
         false
     }
 
@@ -449,7 +446,9 @@ impl<'a> Linter<'a> {
         }
         self.join(group, Twins::Unrelated);
         match (record.name, wildcard(&record.fields)) {
-            (RecordName::Local(name), Some(at)) if known.is_some_and(|known| !known.is_native()) => {
+            (RecordName::Local(name), Some(at))
+                if known.map_or(self.settings.release < Release::Otp29, |known| !known.is_native()) =>
+            {
                 self.error(at, RecordProblem::WildcardInUpdate(name));
                 self.scope.unbind(group.start, drop);
             }
@@ -510,7 +509,7 @@ impl<'a> Linter<'a> {
     }
 
     pub fn record_info(&mut self, arguments: &[Expr], name_at: Location, at: Location) {
-        let Some((question, name)) = as_atom(&arguments[0]).zip(as_atom(&arguments[1])) else {
+        let Some((question, name)) = arguments[0].as_atom().zip(arguments[1].as_atom()) else {
             self.error(at, RecordProblem::IllegalInfo);
             return;
         };

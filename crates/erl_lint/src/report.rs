@@ -147,5 +147,6 @@ fn by_subject(message: &str) -> String {
     let unquoted = message.replace('\'', "");
     let Some((name, rest)) = unquoted.split_once('/') else { return unquoted };
     let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
-    format!("{name} {digits}{rest}")
+    let width = if digits == 0 { "_".to_owned() } else { digits.to_string() };
+    format!("{} {width}{rest}", name.rsplit(' ').next().unwrap_or(name))
 }

@@ -71,19 +71,11 @@ pub(crate) fn position(at: Location) -> String {
     }
 }
 
-#[inline]
-pub(crate) fn as_atom(expr: &Expr) -> Option<Atom> {
-    match expr.kind {
-        ExprKind::Atom(atom) => Some(atom),
-        _ => None,
-    }
-}
-
 /// The module and function of a callee `module:function` in which both are atoms.
 #[inline]
 pub(crate) fn as_remote(callee: &Expr) -> Option<(Atom, Atom)> {
     match &callee.kind {
-        ExprKind::Remote(module, function) => as_atom(module).zip(as_atom(function)),
+        ExprKind::Remote(module, function) => module.as_atom().zip(function.as_atom()),
         _ => None,
     }
 }
@@ -97,28 +89,6 @@ pub(crate) fn list_parts(list: &Expr) -> impl Iterator<Item = &Expr> {
         rest = Some(tail);
         Some(head)
     })
-}
-
-/// Where the text of an expression starts, which for an operation is not where its node is located.
-pub(crate) fn start_of(mut expr: &Expr) -> Location {
-    loop {
-        let first = match &expr.kind {
-            ExprKind::Match(first, _)
-            | ExprKind::MaybeMatch(first, _)
-            | ExprKind::BinaryOp(_, first, _)
-            | ExprKind::Call(first, _)
-            | ExprKind::Remote(first, _)
-            | ExprKind::Cons(first, _)
-            | ExprKind::RecordField(first, ..)
-            | ExprKind::Map(Some(first), _) => Some(&**first),
-            ExprKind::Record(record) => record.base.as_ref(),
-            _ => None,
-        };
-        match first {
-            Some(first) if first.at.position() <= expr.at.position() => expr = first,
-            _ => return expr.at,
-        }
-    }
 }
 
 /// Applies a pure function of module `erlang`; `None` if it fails.

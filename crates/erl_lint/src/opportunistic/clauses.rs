@@ -11,7 +11,7 @@ use super::heads::{Head, Outcome, Token, same_tests};
 use super::problems::NoMatch;
 use super::value::{Value, vague};
 use super::{Advisor, Context};
-use crate::support::{as_atom, called};
+use crate::support::called;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Construct {
@@ -275,7 +275,7 @@ impl<'a> Advisor<'a> {
 
     pub fn guard_test(&mut self, test: &'a Expr) -> Value<'a> {
         if let ExprKind::Call(callee, arguments) = &test.kind
-            && as_atom(callee).is_some_and(|name| self.facts.bif(called(name, arguments)).old_type_test)
+            && callee.as_atom().is_some_and(|name| self.facts.bif(called(name, arguments)).old_type_test)
         {
             let values = self.operands(arguments, Context::INSPECTED);
             return if values[0].may_be_constant() { Value::Opaque } else { Value::Unknown };
@@ -358,12 +358,13 @@ impl<'a> Advisor<'a> {
     /// Cuts off the map patterns, which are sorted last, after one that asks only for keys that all of them ask for.
     fn drop_after_any_map<'r>(&mut self, rows: &'r mut [Row]) -> &'r mut [Row] {
         const MOST_KEYS: usize = 8;
+        let fewest_keys = usize::from(self.settings.release == Release::Otp27);
         let fields = |row: &Row| match self.tokens[row.next] {
             Token::Whole(Expr { kind: ExprKind::Map(_, fields), .. }) => Some(fields),
             _ => None,
         };
         let takes_any = |row: &Row| {
-            fields(row).is_some_and(|fields| fields.len() <= MOST_KEYS)
+            fields(row).is_some_and(|fields| (fewest_keys..=MOST_KEYS).contains(&fields.len()))
                 && !row.guarded
                 && self.tokens[row.next + 1..row.end].iter().all(Token::is_wildcard)
         };

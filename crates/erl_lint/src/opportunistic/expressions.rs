@@ -16,7 +16,7 @@ use super::problems::{Callee, Failure, Ignored, NoMatch};
 use super::value::{Value, vague};
 use super::{Advisor, Context, Discard};
 use crate::guards::is_lazy;
-use crate::support::{as_atom, called, constant, list_parts, qualified, start_of};
+use crate::support::{called, constant, list_parts, qualified};
 
 type Values<'a> = SmallVec<[Value<'a>; 4]>;
 
@@ -175,7 +175,7 @@ impl<'a> Advisor<'a> {
             }),
             ExprKind::Case(subject, clauses) => {
                 let construct =
-                    if as_atom(subject).and_then(Atom::as_bool).is_some() { Construct::Flag } else { Construct::Case };
+                    if subject.as_atom().and_then(Atom::as_bool).is_some() { Construct::Flag } else { Construct::Case };
                 let subject = self.expr(subject, Context::INSPECTED);
                 self.branching(context, |this, context| this.clauses(clauses, subject, construct, at, context))
             }
@@ -281,7 +281,7 @@ impl<'a> Advisor<'a> {
                 !later.insert(key)
             };
             if repeated {
-                self.warn_early(None, start_of(written), Failure::RepeatedKey(key.clone()));
+                self.warn_early(None, written.first_location(), Failure::RepeatedKey(key.clone()));
             }
         }
     }
@@ -304,7 +304,7 @@ impl<'a> Advisor<'a> {
         if values.iter().all(Value::may_be_constant) || definition.fields.len() > 64 {
             return Value::Opaque;
         }
-        let field = |name: Atom| match record.fields.iter().position(|field| as_atom(&field.name) == Some(name)) {
+        let field = |name: Atom| match record.fields.iter().position(|field| field.name.as_atom() == Some(name)) {
             Some(index) => values[index].clone(),
             None => Value::Opaque,
         };

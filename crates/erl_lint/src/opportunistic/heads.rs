@@ -6,7 +6,7 @@ use term::{Atom, Term, recurse};
 use super::value::Value;
 use super::{Advisor, Context};
 use crate::binaries::SegmentType;
-use crate::support::{as_atom, constant, list_parts};
+use crate::support::{constant, list_parts};
 
 /// Records with more fields are not spelled out.
 const WIDEST_RECORD: usize = 64;
@@ -139,13 +139,13 @@ impl<'a> Advisor<'a> {
     fn read_tuple_record(&mut self, record: &'a Record, head: &mut Head) -> bool {
         let RecordName::Local(name) = record.name else { return false };
         let Some(definition) = self.tuple_records.get(&name).copied() else { return false };
-        if definition.fields.len() > WIDEST_RECORD || record.fields.iter().any(|field| as_atom(&field.name).is_none()) {
+        if definition.fields.len() > WIDEST_RECORD || record.fields.iter().any(|field| field.name.as_atom().is_none()) {
             head.irregular = true;
             return false;
         }
         self.tokens.extend([Token::Tuple(definition.fields.len() + 1), Token::Scalar(name.into())]);
         for defined in &definition.fields {
-            match record.fields.iter().find(|field| as_atom(&field.name) == Some(defined.name.atom)) {
+            match record.fields.iter().find(|field| field.name.as_atom() == Some(defined.name.atom)) {
                 Some(field) => self.read_pattern(&field.value, head),
                 None => self.tokens.push(Token::Any),
             }
