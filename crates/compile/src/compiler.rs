@@ -36,7 +36,7 @@ impl<'a> Compiler<'a> {
         Compiler { environment, headers: epp::Headers::default(), behaviours: Behaviours::default() }
     }
 
-    /// Like [`file`](crate::file).
+    /// Like [`file`](crate::file()).
     pub fn file(&self, path: impl AsRef<Path>, options: &Options) -> Outcome {
         self.parse(path, options).finish()
     }

@@ -1,6 +1,6 @@
 //! The Erlang compiler, after OTP's `compile` module.
 //!
-//! [`file`], [`forms`] and [`string`] give a module's name, its BEAM file and its warnings, or its errors. They write
+//! [`file()`], [`forms`] and [`string`] give a module's name, its BEAM file and its warnings, or its errors. They write
 //! nothing and start no process. A [`Compiler`] does the same in an [`Environment`] of the caller's choice, shares
 //! headers between modules, and compiles many files in parallel.
 //!
