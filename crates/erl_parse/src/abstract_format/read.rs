@@ -287,6 +287,8 @@ fn expr(term: &Term) -> Read<Expr> {
         ("atom", [name]) => ExprKind::Atom(read(name)?),
         ("integer", [Term::Integer(value)]) => ExprKind::Integer(*value),
         ("integer", [Term::BigInteger(value)]) => ExprKind::BigInteger(value.clone()),
+        // OTP takes any constant here. lager's transform, written before columns, puts `{Line,Column}` in one.
+        ("integer", [constant]) => crate::abstract_term(constant, at).into_kind(),
         ("char", [value @ Term::Integer(code)]) => read(value).map_or(ExprKind::Integer(*code), ExprKind::Char),
         ("float", [Term::Float(value)]) => ExprKind::Float(*value),
         // OTP takes any list here, and tools rely on that.
