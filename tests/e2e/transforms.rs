@@ -46,6 +46,18 @@ fn a_transform_waits_for_the_modules_that_it_calls() {
 }
 
 #[test]
+fn a_transform_sees_the_named_modules_that_are_listed_earlier() {
+    let transform = r#"-module(pt). -export([parse_transform/2]).
+        parse_transform(F, _) -> io:format("~p~n", [[M || M <- [a, b], filelib:is_file([M, ".beam"])]]), F."#;
+    let sandbox = Sandbox::with(&[
+        ("pt.erl", transform),
+        ("a.erl", "-module(a). -compile({parse_transform, pt})."),
+        ("b.erl", "-module(b). -compile({parse_transform, pt}). -export([f/0]). f() -> a:g()."),
+    ]);
+    assert_eq!(sandbox.compile(&["a.erl", "b.erl", "pt.erl"]).stderr, "[]\n[a]\n");
+}
+
+#[test]
 fn what_a_transform_prints_is_shown() {
     let (_, run) =
         with_transform(r#"io:format("héllo ~p~n", [1]), io:put_chars(user, "direct\n"), erlang:display(raw), Forms"#);

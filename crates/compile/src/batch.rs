@@ -2,6 +2,9 @@
 //!
 //! The first round parses every file, largest first, and finishes those that need nothing. The others wait, parsed,
 //! for a round in which nothing that they need is still waiting. Rounds make the order independent of the threads.
+//!
+//! A transform may read the BEAM files of the modules that its input names, as PropEr's does to tell types from
+//! functions. So of two waiting modules, one of which has a transform and names the other, the first listed goes first.
 
 use std::cmp::Reverse;
 use std::num::NonZero;
@@ -10,8 +13,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use beam_lib::Beam;
-use rustc_hash::FxHashSet;
-use term::Atom;
+use rustc_hash::{FxHashMap, FxHashSet};
+use term::{Atom, Term, recurse};
 
 use crate::{Compiler, Options, Outcome, Parsed};
 
@@ -32,31 +35,62 @@ impl Compiler<'_> {
         let (mut done, mut waiting) = (Vec::new(), Vec::new());
         let first_round = in_parallel(order, |index| {
             let parsed = self.parse(&paths[index], options);
-            let inputs = parsed.inputs();
-            if !inputs.transforms.is_empty() {
+            let mut mentions = FxHashSet::default();
+            if !parsed.inputs().transforms.is_empty() {
                 self.environment.expect_transforms();
-            } else if !inputs.behaviours.iter().any(|behaviour| listed.contains(behaviour)) {
+                parsed.forms().iter().for_each(|form| find_atoms(&form.to_term(), &listed, &mut mentions));
+            } else if !parsed.inputs().behaviours.iter().any(|behaviour| listed.contains(behaviour)) {
                 return Ok((index, finish(parsed.finish())));
             }
-            Err((index, Box::new(parsed)))
+            Err(Box::new(Waiting { index, name: names[index], parsed, mentions }))
         });
-        first_round.into_iter().for_each(|step| step.map_or_else(|later| waiting.push(later), |now| done.push(now)));
+        first_round.into_iter().for_each(|step| step.map_or_else(|later| waiting.push(*later), |now| done.push(now)));
 
         while !waiting.is_empty() {
-            let unfinished: FxHashSet<Atom> = waiting.iter().map(|(index, _)| names[*index]).collect();
-            let mut needs =
-                Needs { compiler: self, listed: &listed, unfinished: &unfinished, settled: FxHashSet::default() };
-            let mut ready: Vec<_> =
-                waiting.extract_if(.., |(index, parsed)| needs.are_met(parsed, names[*index])).collect();
-            if ready.is_empty() {
-                // They need each other, so go by the order given, as erlc does.
-                waiting.sort_by_key(|(index, _)| Reverse(*index));
-                ready.extend(waiting.pop());
-            }
-            done.extend(in_parallel(ready, |(index, parsed)| (index, finish(parsed.finish()))));
+            let ready = self.next_round(&mut waiting, &listed);
+            done.extend(in_parallel(ready, |module| (module.index, finish(module.parsed.finish()))));
         }
         done.sort_by_key(|(index, _)| *index);
         done.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Takes the modules that can be finished now, and at least one.
+    fn next_round<'a>(&self, waiting: &mut Vec<Waiting<'a>>, listed: &FxHashSet<Atom>) -> Vec<Waiting<'a>> {
+        let unfinished: FxHashMap<Atom, usize> = waiting.iter().map(|module| (module.name, module.index)).collect();
+        let mut needs = Needs { compiler: self, listed, unfinished: &unfinished, settled: FxHashSet::default() };
+        let able: FxHashSet<usize> =
+            waiting.iter().filter(|module| needs.are_met(module)).map(|module| module.index).collect();
+        let mut held = FxHashSet::default();
+        for module in waiting.iter() {
+            let others =
+                module.mentions.iter().filter_map(|name| unfinished.get(name)).filter(|other| **other != module.index);
+            held.extend(others.map(|other| module.index.max(*other)));
+        }
+        let mut ready: Vec<_> =
+            waiting.extract_if(.., |module| able.contains(&module.index) && !held.contains(&module.index)).collect();
+        if ready.is_empty() {
+            // They wait for each other, so go by the order given, as erlc does.
+            let first = able.iter().min().or(unfinished.values().min());
+            ready.extend(waiting.extract_if(.., |module| Some(&module.index) == first));
+        }
+        ready
+    }
+}
+
+struct Waiting<'a> {
+    index: usize,
+    name: Atom,
+    parsed: Parsed<'a>,
+    /// The listed modules that its transforms may look at.
+    mentions: FxHashSet<Atom>,
+}
+
+fn find_atoms(term: &Term, wanted: &FxHashSet<Atom>, found: &mut FxHashSet<Atom>) {
+    match term {
+        Term::Atom(atom) if wanted.contains(atom) => _ = found.insert(*atom),
+        Term::Tuple(elements) => recurse(|| elements.iter().for_each(|element| find_atoms(element, wanted, found))),
+        Term::Cons(_) => recurse(|| term.elements().for_each(|element| find_atoms(element, wanted, found))),
+        _ => {}
     }
 }
 
@@ -67,15 +101,15 @@ fn module_of(path: &Path) -> Atom {
 struct Needs<'a> {
     compiler: &'a Compiler<'a>,
     listed: &'a FxHashSet<Atom>,
-    unfinished: &'a FxHashSet<Atom>,
+    unfinished: &'a FxHashMap<Atom, usize>,
     /// The transforms that are known to be ready to run.
     settled: FxHashSet<Atom>,
 }
 
 impl Needs<'_> {
-    fn are_met(&mut self, parsed: &Parsed, own_name: Atom) -> bool {
-        let inputs = parsed.inputs();
-        inputs.behaviours.iter().all(|behaviour| *behaviour == own_name || !self.unfinished.contains(behaviour))
+    fn are_met(&mut self, module: &Waiting) -> bool {
+        let inputs = module.parsed.inputs();
+        inputs.behaviours.iter().all(|behaviour| *behaviour == module.name || !self.unfinished.contains_key(behaviour))
             && inputs.transforms.iter().all(|transform| self.can_run(*transform))
     }
 
@@ -83,7 +117,7 @@ impl Needs<'_> {
     fn can_run(&mut self, transform: Atom) -> bool {
         let (mut pending, mut seen) = (vec![transform], FxHashSet::default());
         while let Some(module) = pending.pop() {
-            if self.unfinished.contains(&module) {
+            if self.unfinished.contains_key(&module) {
                 return false;
             }
             if self.listed.contains(&module) && !self.settled.contains(&module) && seen.insert(module) {

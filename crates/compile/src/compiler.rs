@@ -69,6 +69,11 @@ impl Parsed<'_> {
         &self.0.inputs
     }
 
+    /// The module's forms, before any parse transform.
+    pub fn forms(&self) -> &[Form] {
+        &self.0.forms
+    }
+
     /// Compiles the module.
     pub fn finish(mut self) -> Outcome {
         passes::run(&mut self.0);
