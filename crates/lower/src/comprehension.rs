@@ -1,0 +1,417 @@
+//! Comprehensions. Each generator becomes a function that calls itself for the next element and, when its source
+//! is exhausted, goes on with the generator outside it.
+
+use erl_parse::ast::{self, ExprKind, GeneratorPattern, Qualifier, Template};
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
+use term::{Atom, Bits, FunctionName, Release, Term, atom, recurse};
+
+use crate::Lowerer;
+use crate::expr::Exprs;
+use crate::ops::{Format, Line, SegmentKind};
+use crate::pattern::{Binding, Head};
+use crate::scope::{Local, Meaning};
+use crate::tree::{Callee, Clause, Expr, Failure, Op, Pattern, SegmentPattern, Size, Var};
+
+type Patterns<'a> = SmallVec<[Pattern<'a>; 4]>;
+
+/// What a comprehension is made into.
+#[derive(Clone, Copy)]
+struct Output<'a> {
+    line: Line,
+    template: &'a Template,
+    /// Whether only the side effects matter.
+    discarded: bool,
+}
+
+impl Output<'_> {
+    fn is_binary(&self) -> bool {
+        matches!(self.template, Template::Binary(_))
+    }
+}
+
+/// How to go on after an element.
+#[derive(Clone)]
+enum Rest {
+    /// The comprehension is complete; a list ends in this variable, or else in `[]`.
+    Done(Option<Local>),
+    /// Call this generator with what is left of its sources.
+    Next(Local, SmallVec<[Local; 2]>),
+}
+
+/// One source of a generator's function, in the patterns that can meet it.
+struct Source<'a> {
+    generator: &'a ast::Generator,
+    /// Takes a wanted element.
+    taken: Pattern<'a>,
+    /// What is left after an element.
+    tail: (Var, Local),
+}
+
+impl<'a> Lowerer<'a> {
+    pub(crate) fn comprehension(&mut self, line: Line, comprehension: &'a ast::Comprehension) -> Expr<'a> {
+        let output = Output { line, template: &comprehension.template, discarded: false };
+        let empty = output.is_binary().then(|| self.literal(Bits::default()));
+        let result = self.scoped(|this| this.qualifiers(output, &comprehension.qualifiers, &Rest::Done(None), empty));
+        match comprehension.template {
+            Template::Map(_) => self.call_remote(line, atom!("maps"), atom!("from_list"), &[result]),
+            _ => result,
+        }
+    }
+
+    pub(crate) fn comprehension_for_effect(&mut self, line: Line, list: &'a ast::Comprehension) -> Expr<'a> {
+        let output = Output { line, template: &list.template, discarded: true };
+        self.scoped(|this| this.qualifiers(output, &list.qualifiers, &Rest::Done(None), None))
+    }
+
+    /// `[...] ++ Tail`, without building the list twice. As with erlc, the tail is evaluated first.
+    pub(crate) fn comprehension_onto(
+        &mut self,
+        line: Line,
+        list: &'a ast::Comprehension,
+        tail: &'a ast::Expr,
+    ) -> Expr<'a> {
+        let mark = self.scope.mark();
+        let tail = self.expr(tail);
+        self.scope.set_concurrent(mark, true);
+        let (var, local) = self.scope.temporary();
+        let output = Output { line, template: &list.template, discarded: false };
+        let list = self.scoped(|this| this.qualifiers(output, &list.qualifiers, &Rest::Done(Some(local)), None));
+        self.scope.set_concurrent(mark, false);
+        self.sequence(&[Expr::Let(var, self.alloc(tail)), list])
+    }
+
+    /// `built` is the binary so far, in a binary comprehension.
+    fn qualifiers(
+        &mut self,
+        output: Output<'a>,
+        qualifiers: &'a [Qualifier],
+        rest: &Rest,
+        built: Option<Expr<'a>>,
+    ) -> Expr<'a> {
+        let Some((first, others)) = qualifiers.split_first() else { return self.element(output, rest, built) };
+        recurse(|| match first {
+            Qualifier::Filter(filter) => self.filter(output, filter, others, rest, built),
+            Qualifier::Generator(generator) => self.generators(output, &[generator], others, rest, built),
+            Qualifier::Zip(_, zipped) => {
+                let generators =
+                    zipped.iter().filter_map(|q| if let Qualifier::Generator(g) = q { Some(g) } else { None });
+                self.generators(output, &generators.collect::<Vec<_>>(), others, rest, built)
+            }
+        })
+    }
+
+    fn proceed(&mut self, line: Line, rest: &Rest, built: Option<Expr<'a>>) -> Expr<'a> {
+        match rest {
+            Rest::Done(Some(tail)) => self.read(*tail),
+            Rest::Done(None) => built.unwrap_or_else(|| self.literal(Term::Nil)),
+            Rest::Next(generator, tails) => {
+                let parts: Exprs =
+                    [generator].into_iter().chain(tails).map(|local| self.read(*local)).chain(built).collect();
+                self.call_fun(line, &parts)
+            }
+        }
+    }
+
+    fn element(&mut self, output: Output<'a>, rest: &Rest, built: Option<Expr<'a>>) -> Expr<'a> {
+        let mut parts = match (output.template, built) {
+            (Template::Binary(template), Some(built)) => {
+                let longer = match &template.kind {
+                    ExprKind::Binary(segments) => self.binary(self.line(template.at), Some(built), segments),
+                    _ => {
+                        let bits = self.expr(template);
+                        self.concatenation(output.line, built, bits)
+                    }
+                };
+                return self.proceed(output.line, rest, Some(longer));
+            }
+            (Template::Map(fields), _) => {
+                fields.iter().enumerate().map(|(i, field)| self.pair(field, i == 0)).collect()
+            }
+            (Template::List(elements), _) => self.arguments(elements),
+            (Template::Binary(_), None) => unreachable!("a binary comprehension starts from an empty binary"),
+        };
+        parts.push(self.proceed(output.line, rest, None));
+        if output.discarded { self.sequence(&parts) } else { self.list(&parts) }
+    }
+
+    /// `{Key, Value}`. OTP 29 evaluates the value of the first association before its key.
+    fn pair(&mut self, field: &'a ast::MapField, first: bool) -> Expr<'a> {
+        if first && self.options.release >= Release::Otp29 {
+            let parts = self.arguments([&field.value, &field.key]);
+            return self.with_value(parts[0], |this, value| this.tuple(&[parts[1], value]));
+        }
+        let parts = self.arguments([&field.key, &field.value]);
+        self.tuple(&parts)
+    }
+
+    fn filter(
+        &mut self,
+        output: Output<'a>,
+        filter: &'a ast::Expr,
+        others: &'a [Qualifier],
+        rest: &Rest,
+        built: Option<Expr<'a>>,
+    ) -> Expr<'a> {
+        let line = self.line(filter.at);
+        if let ExprKind::Match(pattern, value) = &filter.kind
+            && self.options.release >= Release::Otp29
+        {
+            let value = self.scoped(|this| this.expr(value));
+            let binding = self.match_value(line, pattern, value, Binding::Shadowing, Failure::Badmatch);
+            let inner = self.qualifiers(output, others, rest, built);
+            return self.sequence(&[binding, inner]);
+        }
+        let is_guard = self.is_guard_test(filter);
+        let test = if is_guard { self.guard_test(filter) } else { self.expr(filter) };
+        let (kept, skipped) = (self.qualifiers(output, others, rest, built), self.proceed(line, rest, built));
+        if !is_guard {
+            return self.choice(line, test, kept, skipped, Failure::Tagged(atom!("bad_filter")));
+        }
+        let guards = self.slice(&[self.slice(&[test])]);
+        self.case(
+            line,
+            &[],
+            &[Clause { guards, ..Clause::new(&[], kept) }, Clause::new(&[], skipped)],
+            Failure::IfClause,
+        )
+    }
+
+    /// One generator, or several that advance together.
+    fn generators(
+        &mut self,
+        output: Output<'a>,
+        generators: &[&'a ast::Generator],
+        others: &'a [Qualifier],
+        rest: &Rest,
+        built: Option<Expr<'a>>,
+    ) -> Expr<'a> {
+        let sources = generators.iter().map(|generator| self.scoped(|this| this.source(generator)));
+        let arguments: Exprs = sources.chain(built).collect();
+        let kind = match (output.is_binary(), generators.len() > 1) {
+            (false, false) => "lc",
+            (false, true) => "zlc",
+            (true, false) => "lbc",
+            (true, true) => "bzip",
+        };
+        let kind = format!("{kind}$^{}", self.enclosing.next_written());
+        let line = generators.first().map_or(output.line, |generator| self.line(generator.at));
+        let id = self.new_function(FunctionName::new(Atom::UNDEFINED, arguments.len() as u32), line);
+        self.function(id).name.name = self.enclosing.recursive_name(&kind, arguments.len());
+        self.nested(id, |this| {
+            let itself = this.scope.define(Atom::UNDERSCORE, Meaning::Function(id));
+            this.generator_clauses(Output { line, ..output }, itself, generators, others, rest)
+        });
+        self.apply(line, Op::Call(Callee::Local(id)), &arguments)
+    }
+
+    /// What a generator's function walks: the source itself or, for a map, an iterator.
+    fn source(&mut self, generator: &'a ast::Generator) -> Expr<'a> {
+        let source = self.expr(&generator.source);
+        if !matches!(generator.pattern, GeneratorPattern::Map(_)) {
+            return source;
+        }
+        let line = self.line(generator.at);
+        self.with_value(source, |this, map| {
+            let iterator = this.scope.new_var();
+            let clauses = [
+                this.clause(Pattern::Literal(this.term(Term::Nil)), this.fail(line, atom!("bad_generator"), map)),
+                this.clause(Pattern::Bind(iterator), Expr::Var(iterator)),
+            ];
+            let start = this.call_remote(line, atom!("erts_internal"), atom!("mc_iterator"), &[map]);
+            this.case(line, &[start], &clauses, Failure::CaseClause)
+        })
+    }
+
+    fn fail(&self, line: Line, tag: Atom, value: Expr<'a>) -> Expr<'a> {
+        self.apply(line, Op::Fail(Failure::Tagged(tag)), &[value])
+    }
+
+    fn generator_clauses(
+        &mut self,
+        output: Output<'a>,
+        itself: Local,
+        generators: &[&'a ast::Generator],
+        others: &'a [Qualifier],
+        rest: &Rest,
+    ) -> &'a [Clause<'a>] {
+        let line = output.line;
+        let accumulator = output.is_binary().then(|| self.scope.new_var());
+        let built = accumulator.map(Expr::Var);
+        let clause = |this: &Self, mut patterns: Patterns<'a>, body| {
+            patterns.extend(accumulator.map(Pattern::Bind));
+            Clause::new(this.slice(&patterns), body)
+        };
+
+        let mut head = self.open_head(Binding::Shadowing);
+        let sources: SmallVec<[Source; 2]> = generators.iter().map(|g| self.source_patterns(&mut head, g)).collect();
+        let next = Rest::Next(itself, sources.iter().map(|source| source.tail.1).collect());
+        let body = self.qualifiers(output, others, &next, built);
+        let taken = clause(self, sources.iter().map(|source| source.taken).collect(), body);
+        let mut clauses: SmallVec<[Clause; 6]> = smallvec![Clause { body, ..self.close_head(&head, taken.patterns) }];
+
+        if sources.iter().any(|source| !source.generator.strict) {
+            let (patterns, same) = self.skipped(&sources, &head);
+            let body = self.proceed(line, &next, built);
+            clauses.push(Clause { same, ..clause(self, patterns, body) });
+        }
+        let body = self.proceed(line, rest, built);
+        clauses.push(clause(self, sources.iter().map(|source| self.exhausted(source.generator)).collect(), body));
+        if let [source] = &sources[..]
+            && source.generator.strict
+        {
+            let (pattern, culprit) = self.any_element(source);
+            clauses.push(clause(self, smallvec![pattern], self.apply(line, Op::Fail(Failure::Badmatch), &[culprit])));
+        }
+
+        let wholes = sources.iter().map(|_| self.scope.new_var());
+        let (anything, values): (Patterns, Exprs) = wholes.map(|var| (Pattern::Bind(var), Expr::Var(var))).unzip();
+        for (index, source) in sources.iter().enumerate() {
+            if matches!(source.generator.pattern, GeneratorPattern::Map(_)) {
+                let mut patterns = anything.clone();
+                patterns[index] = Pattern::Both(self.alloc([patterns[index], Pattern::Cons(&[Pattern::Wildcard; 2])]));
+                let mut parts: Exprs =
+                    [self.read(itself)].into_iter().chain(values.iter().copied()).chain(built).collect();
+                parts[index + 1] = self.call_remote(line, atom!("erts_internal"), atom!("mc_refill"), &[values[index]]);
+                let body = self.call_fun(line, &parts);
+                clauses.push(clause(self, patterns, body));
+            }
+        }
+        let error = match values[..] {
+            [only] => self.fail(line, atom!("bad_generator"), only),
+            _ => self.fail(line, atom!("bad_generators"), self.tuple(&values)),
+        };
+        clauses.push(clause(self, anything, error));
+        self.slice(&clauses)
+    }
+
+    fn source_patterns(&mut self, head: &mut Head<'a>, generator: &'a ast::Generator) -> Source<'a> {
+        let tail = self.scope.temporary();
+        let rest = Pattern::Bind(tail.0);
+        let taken = match &generator.pattern {
+            GeneratorPattern::List(pattern) => {
+                let element = self.pattern(head, pattern);
+                self.cons_pattern(element, rest)
+            }
+            GeneratorPattern::Map(field) => {
+                let parts = [(0, self.pattern(head, &field.key)), (1, self.pattern(head, &field.value)), (2, rest)];
+                Pattern::Tuple(3, self.slice(&parts))
+            }
+            GeneratorPattern::Binary(pattern) => match self.pattern(head, pattern) {
+                Pattern::Binary(segments) => self.binary_with_rest(segments.iter().copied(), rest),
+                _ => Pattern::Never,
+            },
+        };
+        Source { generator, taken, tail }
+    }
+
+    fn binary_with_rest(&self, segments: impl Iterator<Item = SegmentPattern<'a>>, rest: Pattern<'a>) -> Pattern<'a> {
+        let rest = SegmentPattern { format: Format::BITSTRING, size: Size::Implied, value: rest };
+        Pattern::Binary(self.slice(&segments.chain([rest]).collect::<SmallVec<[_; 4]>>()))
+    }
+
+    fn exhausted(&self, generator: &ast::Generator) -> Pattern<'a> {
+        match generator.pattern {
+            GeneratorPattern::List(_) => Pattern::Literal(self.term(Term::Nil)),
+            GeneratorPattern::Map(_) => Pattern::Literal(self.term(atom!("none"))),
+            GeneratorPattern::Binary(_) if generator.strict => Pattern::Binary(&[]),
+            GeneratorPattern::Binary(_) => self.binary_with_rest(std::iter::empty(), Pattern::Wildcard),
+        }
+    }
+
+    /// A pattern for an element of any shape, and the value that a strict generator reports for it.
+    fn any_element(&mut self, source: &Source<'a>) -> (Pattern<'a>, Expr<'a>) {
+        let (first, second) = (self.scope.new_var(), self.scope.new_var());
+        match source.generator.pattern {
+            GeneratorPattern::List(_) => (self.cons_pattern(Pattern::Bind(first), Pattern::Wildcard), Expr::Var(first)),
+            GeneratorPattern::Binary(_) => {
+                (self.binary_with_rest(std::iter::empty(), Pattern::Bind(first)), Expr::Var(first))
+            }
+            GeneratorPattern::Map(_) => (
+                Pattern::Tuple(3, self.slice(&[(0, Pattern::Bind(first)), (1, Pattern::Bind(second))])),
+                self.tuple(&[Expr::Var(first), Expr::Var(second)]),
+            ),
+        }
+    }
+
+    /// The patterns and equalities under which elements are passed over. Whatever the strict generators of a zip
+    /// demand must still hold, also of the variables that they share with relaxed ones.
+    fn skipped(&self, sources: &[Source<'a>], head: &Head<'a>) -> (Patterns<'a>, &'a [(Var, Var)]) {
+        let mut kept = FxHashSet::default();
+        for source in sources.iter().filter(|source| source.generator.strict) {
+            variables(source.taken, &mut kept);
+        }
+        // Each repeat of a variable is paired with the one before, so two sweeps reach them all.
+        for &(later, earlier) in head.same.iter().rev().chain(&head.same) {
+            if kept.contains(&later) || kept.contains(&earlier) {
+                kept.extend([later, earlier]);
+            }
+        }
+        let same: SmallVec<[_; 2]> = head.same.iter().copied().filter(|(later, _)| kept.contains(later)).collect();
+        let patterns = sources.iter().map(|source| match source.taken {
+            taken if source.generator.strict => taken,
+            Pattern::Cons([element, rest]) => self.cons_pattern(self.pruned(*element, &kept), *rest),
+            Pattern::Tuple(size, [key, value, rest]) => Pattern::Tuple(
+                size,
+                self.slice(&[(0, self.pruned(key.1, &kept)), (1, self.pruned(value.1, &kept)), *rest]),
+            ),
+            Pattern::Binary(segments) => {
+                Pattern::Binary(self.arena.nodes.alloc_slice_fill_iter(segments.iter().copied().map(any_value)))
+            }
+            other => other,
+        });
+        (patterns.collect(), self.slice(&same))
+    }
+
+    /// The parts of `pattern` that lead to the `kept` variables.
+    fn pruned(&self, pattern: Pattern<'a>, kept: &FxHashSet<Var>) -> Pattern<'a> {
+        if kept.is_empty() {
+            return Pattern::Wildcard;
+        }
+        let mut inside = FxHashSet::default();
+        variables(pattern, &mut inside);
+        let part = |part: Pattern<'a>| match part {
+            Pattern::Literal(_) => part,
+            _ => recurse(|| self.pruned(part, kept)),
+        };
+        let nodes = &self.arena.nodes;
+        match pattern {
+            _ if inside.is_disjoint(kept) => Pattern::Wildcard,
+            Pattern::Cons(parts) => Pattern::Cons(self.alloc(parts.map(part))),
+            Pattern::Tuple(size, parts) => {
+                Pattern::Tuple(size, nodes.alloc_slice_fill_iter(parts.iter().map(|&(i, p)| (i, part(p)))))
+            }
+            Pattern::Map(pairs) => {
+                let pairs = pairs.iter().map(|&(key, value)| (key, part(value)));
+                Pattern::Map(
+                    self.slice(&pairs.filter(|(_, value)| !matches!(value, Pattern::Wildcard)).collect::<Vec<_>>()),
+                )
+            }
+            _ => pattern,
+        }
+    }
+}
+
+/// A segment of the same size that matches whatever is there, even a float that is not a number.
+fn any_value(mut segment: SegmentPattern) -> SegmentPattern {
+    if segment.format.kind == SegmentKind::Float {
+        segment.format.kind = SegmentKind::Integer;
+    }
+    if !matches!(segment.value, Pattern::Bind(_)) {
+        segment.value = Pattern::Wildcard;
+    }
+    segment
+}
+
+fn variables(pattern: Pattern, found: &mut FxHashSet<Var>) {
+    let mut visit = |part: &Pattern| recurse(|| variables(*part, found));
+    match pattern {
+        Pattern::Bind(var) => _ = found.insert(var),
+        Pattern::Cons(parts) | Pattern::Both(parts) => parts.iter().for_each(visit),
+        Pattern::Tuple(_, parts) => parts.iter().for_each(|(_, part)| visit(part)),
+        Pattern::Map(pairs) => pairs.iter().for_each(|(_, part)| visit(part)),
+        Pattern::Record((_, fields)) => fields.iter().for_each(|(_, part)| visit(part)),
+        Pattern::Binary(segments) => segments.iter().for_each(|segment| visit(&segment.value)),
+        Pattern::Wildcard | Pattern::Literal(_) | Pattern::Never => {}
+    }
+}
