@@ -1,0 +1,251 @@
+//! Control flow: `case`, `andalso`, `receive`, `try`, `catch` and `maybe`.
+
+use lower::ops::{Line, Test};
+use lower::tree::{Case, Clause, Expr, Failure, Pattern, Receive, Try, Var};
+use term::{Atom, Term};
+
+use super::{Builder, Dest, Operands};
+use crate::ir::{Block, Op, Operand};
+
+/// Where the clauses of an expression meet when variables that they bind are read afterwards.
+#[derive(Clone, Copy)]
+struct Join<'a> {
+    block: Option<Block>,
+    exports: &'a [Var],
+    dest: Dest,
+}
+
+impl<'a> Builder<'a> {
+    fn open_join(&mut self, exports: &'a [Var], dest: Dest) -> Join<'a> {
+        let used = exports.iter().filter(|var| self.module.used[var.index()]).count();
+        let block = (used > 0 && !matches!(dest, Dest::Return)).then(|| self.block_with(used + 1));
+        Join { block, exports, dest }
+    }
+
+    fn clause_body(&mut self, clause: &Clause<'a>, join: Join<'a>) {
+        let Some(block) = join.block else { return self.expr_to(clause.body, join.dest) };
+        let value = self.value(clause.body);
+        let used = clause.exports.iter().zip(join.exports).filter(|(_, export)| self.module.used[export.index()]);
+        let args: Operands = [value].into_iter().chain(used.map(|(&var, _)| self.lookup(var))).collect();
+        self.jump(block, &args);
+    }
+
+    fn close_join(&mut self, join: Join<'a>) {
+        let Some(block) = join.block else { return };
+        self.start(block);
+        for (index, &var) in join.exports.iter().filter(|var| self.module.used[var.index()]).enumerate() {
+            self.bind(var, self.param(block, index + 1));
+        }
+        self.deliver(self.param(block, 0), join.dest);
+    }
+
+    /// Matches the one clause of `case`, and goes on where it has matched.
+    pub(super) fn match_sole_clause(&mut self, case: &'a Case<'a>) {
+        let subjects = self.values(case.subjects);
+        let failure = self.failure(case.failure, &subjects, case.line);
+        self.match_clauses(&subjects, case.clauses, failure, &mut |_, _| {});
+    }
+
+    pub(super) fn case(&mut self, case: &'a Case<'a>, dest: Dest) {
+        if let [clause] = case.clauses {
+            self.match_sole_clause(case);
+            return self.expr_to(clause.body, dest);
+        }
+        let join = self.open_join(case.exports, dest);
+        match (case.subjects, boolean_clauses(case.clauses)) {
+            ([subject], Some(clauses)) => self.boolean_case(case, *subject, clauses, join),
+            _ => {
+                let subjects = self.values(case.subjects);
+                let failure = self.failure(case.failure, &subjects, case.line);
+                self.match_clauses(&subjects, case.clauses, failure, &mut |b, clause| b.clause_body(clause, join));
+            }
+        }
+        self.close_join(join);
+    }
+
+    /// A `case` on `true` and `false` branches on its subject, whose value need never exist.
+    fn boolean_case(&mut self, case: &'a Case<'a>, subject: Expr<'a>, clauses: BooleanClauses<'a>, join: Join<'a>) {
+        let (yes, no) = (self.block(), self.block());
+        let other = match clauses.catch_all {
+            Some(true) => yes,
+            Some(false) => no,
+            None => self.block_with(1),
+        };
+        self.expr_to(subject, Dest::Branch { yes, no, other });
+        let mut branches = [(yes, clauses.yes), (no, clauses.no)];
+        if !std::ptr::eq(clauses.yes, &case.clauses[0]) {
+            branches.reverse();
+        }
+        for (block, clause) in branches {
+            self.start(block);
+            self.clause_body(clause, join);
+        }
+        if clauses.catch_all.is_none() && self.start(other) {
+            self.fail(case.failure, &[self.param(other, 0)], case.line);
+        }
+    }
+
+    pub(super) fn short_circuit(&mut self, settled_by: bool, left: Expr<'a>, right: Expr<'a>, line: Line, dest: Dest) {
+        let unsettled = self.block();
+        let settled = match dest {
+            Dest::Branch { yes, no, .. } => {
+                if settled_by {
+                    yes
+                } else {
+                    no
+                }
+            }
+            _ => self.block(),
+        };
+        let other = self.guard_failure.unwrap_or_else(|| self.block_with(1));
+        let (yes, no) = if settled_by { (settled, unsettled) } else { (unsettled, settled) };
+        self.expr_to(left, Dest::Branch { yes, no, other });
+        if self.guard_failure.is_none() && self.start(other) {
+            self.fail(Failure::Tagged(Atom::BADARG), &[self.param(other, 0)], line);
+        }
+        self.start(unsettled);
+        self.expr_to(right, dest);
+        if !matches!(dest, Dest::Branch { .. }) && self.start(settled) {
+            self.deliver(settled_by.into(), dest);
+        }
+    }
+
+    fn pinned_block(&mut self) -> Block {
+        let block = self.block();
+        self.function[block].pinned = true;
+        block
+    }
+
+    pub(super) fn receive(&mut self, receive: &'a Receive<'a>, dest: Dest) {
+        let time = receive.after.as_ref().map_or(Operand::Atom(Atom::INFINITY), |(time, _)| self.value(*time));
+        let join = self.open_join(receive.exports, dest);
+        let keys: Operands = receive.keys.iter().map(|&key| self.lookup(key)).collect();
+        let marker = |builder: &mut Self, op| _ = (!keys.is_empty()).then(|| builder.compute(op, &keys));
+        marker(self, Op::UseMarker);
+        let head = self.pinned_block();
+        self.exit(Op::Loop, &[], receive.line, &[head]);
+        self.start(head);
+        if !receive.clauses.is_empty() {
+            let (empty, next) = (self.pinned_block(), self.block());
+            let message = Operand::Var(self.attempt(Op::Peek, &[], empty));
+            self.match_clauses(&[message], receive.clauses, next, &mut |builder, clause| {
+                marker(builder, Op::ClearMarker);
+                builder.compute(Op::RemoveMessage, &[]);
+                builder.clause_body(clause, join);
+            });
+            self.start(next);
+            self.exit(Op::NextMessage(head), &[], Line::NONE, &[]);
+            self.start(empty);
+        }
+        match &receive.after {
+            Some((_, clause)) if time != Operand::Atom(Atom::INFINITY) => {
+                if time != Operand::Integer(0) {
+                    let expired = self.pinned_block();
+                    self.exit(Op::WaitTimeout(head), &[time], receive.line, &[expired]);
+                    self.start(expired);
+                }
+                self.compute(Op::Timeout, &[]);
+                marker(self, Op::ClearMarker);
+                self.clause_body(clause, join);
+            }
+            _ => _ = self.exit(Op::Wait(head), &[], receive.line, &[]),
+        }
+        self.close_join(join);
+    }
+
+    /// Builds `body` under a handler, and goes on with its value before the protection has ended.
+    fn protect(&mut self, body: Expr<'a>, is_catch: bool, line: Line) -> (Operand, Block) {
+        let (handler, done) = (self.pinned_block(), self.block_with(1));
+        self.function[done].pinned = true;
+        let outer = self.handler.replace(handler);
+        let protected = self.block();
+        self.exit(Op::Try { depth: self.try_depth, is_catch }, &[], line, &[protected, handler]);
+        self.try_depth += 1;
+        self.start(protected);
+        self.expr_to(body, Dest::Jump(done));
+        self.try_depth -= 1;
+        self.handler = outer;
+        self.start(done);
+        (self.param(done, 0), handler)
+    }
+
+    fn caught(&mut self, handler: Block) -> Operands {
+        self.start(handler);
+        let caught = self.emit(Op::Caught(self.try_depth), &[], Line::NONE);
+        self.results(caught, 3)
+    }
+
+    pub(super) fn try_catch(&mut self, parts: &'a Try<'a>, dest: Dest) {
+        let (value, handler) = self.protect(parts.body, false, parts.line);
+        self.compute(Op::TryEnd(self.try_depth), &[]);
+        self.bind(parts.result, value);
+        self.expr_to(parts.success, dest);
+        let exception = self.caught(handler);
+        let unhandled = self.failure(Failure::Rethrow, &exception[1..], parts.line);
+        self.match_clauses(&exception, parts.handlers, unhandled, &mut |b, clause| b.expr_to(clause.body, dest));
+    }
+
+    /// Both ways out of the body share the `after` part, and then tell by the stack trace which they were.
+    pub(super) fn try_after(&mut self, body: Expr<'a>, after: Expr<'a>, line: Line, dest: Dest) {
+        let no_trace = Operand::Integer(0);
+        let (value, handler) = self.protect(body, false, line);
+        self.compute(Op::TryEnd(self.try_depth), &[]);
+        let cleanup = self.block_with(2);
+        self.jump(cleanup, &[value, no_trace]);
+        let exception = self.caught(handler);
+        self.jump(cleanup, &exception[1..]);
+        self.start(cleanup);
+        self.value(after);
+        let [outcome, trace] = [0, 1].map(|index| self.param(cleanup, index));
+        let rethrow = self.failure(Failure::Rethrow, &[outcome, trace], line);
+        self.attempt(Op::Test(Test::EXACT_EQUAL), &[trace, no_trace], rethrow);
+        self.deliver(outcome, dest);
+    }
+
+    pub(super) fn catch(&mut self, body: Expr<'a>, line: Line, dest: Dest) {
+        let (value, handler) = self.protect(body, true, line);
+        let join = self.block_with(1);
+        let value = self.compute(Op::CatchEnd(self.try_depth), &[value]);
+        self.jump(join, &[value]);
+        self.start(handler);
+        let caught = self.compute(Op::CatchEnd(self.try_depth), &[]);
+        self.jump(join, &[caught]);
+        self.start(join);
+        self.deliver(self.param(join, 0), dest);
+    }
+
+    pub(super) fn maybe(&mut self, body: Expr<'a>, escaped: Var, otherwise: Expr<'a>, dest: Dest) {
+        let outer = std::mem::take(&mut self.escapes);
+        self.expr_to(body, dest);
+        let join = self.block_with(1);
+        for (block, value) in std::mem::replace(&mut self.escapes, outer) {
+            self.start(block);
+            self.jump(join, &[value]);
+        }
+        self.start(join);
+        self.bind(escaped, self.param(join, 0));
+        self.expr_to(otherwise, dest);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct BooleanClauses<'a> {
+    yes: &'a Clause<'a>,
+    no: &'a Clause<'a>,
+    /// Which of the two also takes what is no boolean.
+    catch_all: Option<bool>,
+}
+
+fn boolean_clauses<'a>(clauses: &'a [Clause<'a>]) -> Option<BooleanClauses<'a>> {
+    let [first, second] = clauses else { return None };
+    let pattern = |clause: &Clause<'a>| clause.patterns.first().filter(|_| clause.guards.is_empty()).copied();
+    let Pattern::Literal(Term::Atom(atom)) = pattern(first)? else { return None };
+    let first_value = atom.as_bool()?;
+    let catch_all = match pattern(second)? {
+        Pattern::Wildcard => Some(!first_value),
+        Pattern::Literal(Term::Atom(atom)) if atom.as_bool() == Some(!first_value) => None,
+        _ => return None,
+    };
+    let (yes, no) = if first_value { (first, second) } else { (second, first) };
+    Some(BooleanClauses { yes, no, catch_all })
+}

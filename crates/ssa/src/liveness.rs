@@ -1,0 +1,79 @@
+//! Which values are still needed at the start of each block.
+//!
+//! What a handler needs counts as needed throughout the code that it protects.
+//!
+//! Cost: one backward visit per instruction, plus the sizes of the sets.
+
+use crate::ir::{Block, Function, Op, Span, Table, Value};
+
+pub struct Liveness {
+    /// For each block, the values live at its start (its parameters aside), and those live across a call in it.
+    blocks: Table<Block, (Span, Span)>,
+    pool: Vec<Value>,
+}
+
+impl Liveness {
+    pub fn new(function: &Function) -> Self {
+        Self::observing(function, |_, _, _| {})
+    }
+
+    /// Tells `observe` of each instruction and each variable that it reads, and whether that is needed afterwards
+    /// or is read again by the same instruction.
+    pub(crate) fn observing(function: &Function, mut observe: impl FnMut(Value, Value, bool)) -> Self {
+        const DEAD: u32 = 0;
+        let mut liveness = Liveness {
+            blocks: function.per_block(Default::default()),
+            pool: Vec::with_capacity(function.insts.len() * 2),
+        };
+        // For a live value, how many calls had been passed (from 1) when it was found to be live.
+        let mut since = function.per_value(DEAD);
+        let (mut live, mut crossing) = (Vec::with_capacity(32), Vec::new());
+        for &block in function.order.iter().rev() {
+            let mut calls = 1;
+            for next in function.targets(block).iter().chain(&function[block].handler) {
+                for &value in liveness.at_start(*next) {
+                    if std::mem::replace(&mut since[value], calls) == DEAD {
+                        live.push(value);
+                    }
+                }
+            }
+            if let Op::Try { .. } = function[function.exit(block)].op {
+                crossing.extend_from_slice(liveness.at_start(function.targets(block)[1]));
+            }
+            let mut define = |since: &mut Table<Value, u32>, value: Value, calls: u32| {
+                let found = std::mem::replace(&mut since[value], DEAD);
+                if found != DEAD && found < calls {
+                    crossing.push(value);
+                }
+                found != DEAD
+            };
+            for &inst in function.code(block).iter().rev() {
+                function.defines(inst).for_each(|value| _ = define(&mut since, value, calls));
+                calls += u32::from(function[inst].op.is_call());
+                for value in function.reads(inst) {
+                    observe(inst, value, since[value] != DEAD);
+                    if since[value] == DEAD {
+                        since[value] = calls;
+                        live.push(value);
+                    }
+                }
+            }
+            function.params(block).iter().for_each(|&param| _ = define(&mut since, param, calls));
+            let at_start =
+                Span::push(&mut liveness.pool, live.drain(..).filter(|&value| define(&mut since, value, calls)));
+            liveness.blocks[block] = (at_start, Span::push(&mut liveness.pool, crossing.drain(..)));
+        }
+        liveness
+    }
+
+    #[inline]
+    pub fn at_start(&self, block: Block) -> &[Value] {
+        &self.pool[self.blocks[block].0.range()]
+    }
+
+    /// The values that must be on the stack, since they outlive a call in this block or the `try` that ends it.
+    #[inline]
+    pub fn across_calls(&self, block: Block) -> &[Value] {
+        &self.pool[self.blocks[block].1.range()]
+    }
+}

@@ -1,0 +1,281 @@
+//! The walk over the blocks of one function.
+
+use lower::ops::Line;
+use lower::tree::{Callee, FunctionId};
+use rustc_hash::FxHashMap;
+
+use super::Program;
+use super::facts::Facts;
+use super::values::Outcome;
+use crate::Pass;
+use crate::ir::{Block, Function, Op, Operand, Span, Table, Value};
+use crate::types::{Kinds, Type};
+
+/// An operation on at most two operands.
+pub(super) type Expression = (Op, [Operand; 2]);
+
+/// Where an expression was last computed.
+#[derive(Clone, Copy)]
+pub(super) struct Computed {
+    pub value: Value,
+    pub block: Block,
+    pub calls: u32,
+}
+
+pub(super) struct Walk<'w, 'a> {
+    pub program: &'w mut Program<'a>,
+    pub id: FunctionId,
+    pub function: &'w mut Function,
+    pub facts: Facts,
+    /// What stands in for each value that has been removed.
+    pub replacements: Table<Value, Option<Operand>>,
+    pub computed: FxHashMap<Expression, Computed>,
+    pub block: Block,
+    pub result: Type,
+    /// The new instructions of all blocks. The old ones stay readable, for looking ahead.
+    pub code: Vec<Value>,
+}
+
+/// Optimises `function` for parameters of these types, and returns the type of its result.
+pub(super) fn function(program: &mut Program, id: FunctionId, function: &mut Function, params: &[Type]) -> Type {
+    let mut order = std::mem::take(&mut function.order);
+    let mut walk = Walk {
+        program,
+        id,
+        facts: Facts::new(function),
+        replacements: function.per_value(None),
+        computed: FxHashMap::default(),
+        block: Block::ENTRY,
+        result: Type::NONE,
+        code: Vec::with_capacity(function.code.len()),
+        function,
+    };
+    for (&param, &ty) in walk.function.params(Block::ENTRY).iter().zip(params) {
+        walk.facts.define(param, ty);
+    }
+    order.retain(|&block| {
+        let reached = walk.facts.is_reached(block);
+        if reached {
+            walk.visit(block);
+        }
+        reached
+    });
+    let Walk { result, code, .. } = walk;
+    (function.order, function.code) = (order, code);
+    result
+}
+
+impl Walk<'_, '_> {
+    pub fn enabled(&self, pass: Pass) -> bool {
+        self.program.options.enabled(pass)
+    }
+
+    #[inline]
+    pub fn resolve(&self, operand: Operand) -> Operand {
+        operand.var().and_then(|value| self.replacements[value]).unwrap_or(operand)
+    }
+
+    #[inline]
+    pub fn type_of(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Var(value) if self.enabled(Pass::Types) => *self.facts.of(value),
+            Operand::Var(_) => Type::ANY,
+            Operand::Atom(atom) => Type::atom(atom),
+            Operand::Integer(value) => Type::between(value.into(), value.into()),
+            Operand::Nil => Type::of(Kinds::NIL),
+            Operand::Literal(index) => Type::of_term(&self.function.literals[index as usize]),
+        }
+    }
+
+    /// The argument at `index`, or `[]` if there is none.
+    #[inline]
+    pub fn arg(&self, inst: Value, index: usize) -> Operand {
+        self.function.args(inst).get(index).copied().unwrap_or(Operand::Nil)
+    }
+
+    /// Notes that from here on `operand` is of type `ty`.
+    pub fn narrow(&mut self, operand: Operand, ty: &Type) {
+        if let Operand::Var(value) = operand {
+            self.learn(value, self.facts.of(value).meet(ty));
+        }
+    }
+
+    pub fn learn(&mut self, value: Value, ty: Type) {
+        if self.facts.learn(value, ty)
+            && self.function[value].op == Op::Element(0)
+            && let Some(tag) = ty.as_atom()
+        {
+            self.narrow(self.arg(value, 0), &Type { tag: Some(tag), ..Type::of(Kinds::TUPLE) });
+        }
+    }
+
+    fn visit(&mut self, block: Block) {
+        let (old, start) = (self.function[block].code.range(), self.code.len());
+        let exit = self.function.exit(block);
+        if old.len() == 1 && matches!(self.function[exit].op, Op::Fail(_) | Op::FunctionClause) {
+            // Nothing is learned or needed here, so the facts can stay where they are.
+            self.resolve_args(exit);
+            self.code.push(exit);
+        } else {
+            self.block = block;
+            self.facts.enter(block);
+            if (old.start..old.end - 1).all(|index| self.instruction(self.function.code[index])) {
+                self.prepare(exit);
+                self.exit(exit);
+            } else {
+                self.end_unreachable();
+            }
+        }
+        self.function[block].code = Span::since(start, &self.code);
+    }
+
+    fn resolve_args(&mut self, inst: Value) {
+        for arg in self.function.args_mut(inst) {
+            if let Some(replacement) = arg.var().and_then(|value| self.replacements[value]) {
+                *arg = replacement;
+            }
+        }
+    }
+
+    fn prepare(&mut self, inst: Value) {
+        self.resolve_args(inst);
+        if self.program.options.check_assumptions {
+            for index in 0..self.function.args(inst).len() {
+                let arg = self.arg(inst, index);
+                if self.function.definition(arg).is_some_and(|(_, op)| !op.gives_cursor())
+                    && self.type_of(arg) != Type::ANY
+                {
+                    let check = self.function.add(Op::Check, &[arg], self.function.line);
+                    self.keep_hints(check);
+                    self.code.push(check);
+                }
+            }
+        }
+    }
+
+    /// Optimises an instruction that is not an exit, and tells whether control can get past it.
+    fn instruction(&mut self, inst: Value) -> bool {
+        self.prepare(inst);
+        match self.evaluate(inst) {
+            Outcome::Same(operand) => self.replacements[inst] = Some(operand),
+            Outcome::Kept(ty) => {
+                self.code.push(inst);
+                self.succeed(inst, ty, self.block);
+                return !ty.is_none();
+            }
+        }
+        true
+    }
+
+    /// Records the types of the arguments, for the code generator to promise to the VM.
+    pub fn keep_hints(&mut self, inst: Value) {
+        let start = self.function.hints.len();
+        for index in 0..self.function.args(inst).len() {
+            let ty = self.type_of(self.arg(inst, index));
+            self.function.hints.push(ty);
+        }
+        self.function[inst].hints = start as u32 + 1;
+    }
+
+    /// Ends the current block with a new exit.
+    pub fn end_with(&mut self, op: Op, target: Option<Block>) {
+        let exit = self.function.add(op, &[], Line::NONE);
+        self.code.push(exit);
+        self.facts.seal();
+        self.function[self.block].targets.len = 0;
+        if let Some(target) = target {
+            let target = self.edge(target);
+            self.function[self.block].targets = Span::push(&mut self.function.targets, [target]);
+        }
+    }
+
+    pub fn end_unreachable(&mut self) {
+        self.end_with(Op::Unreachable, None);
+    }
+
+    fn exit(&mut self, exit: Value) {
+        let op = self.function[exit].op;
+        match op {
+            Op::Jump => return self.jump(exit),
+            Op::Test(test) => return self.branch_on_test(exit, test),
+            Op::Switch | Op::SwitchSize => return self.switch(exit),
+            Op::Return => self.result = self.result.join(&self.type_of(self.arg(exit, 0))),
+            Op::TailCall(callee) if let Some(outcome) = self.pure_call(exit, callee) => {
+                return self.return_instead(exit, outcome);
+            }
+            Op::TailCall(callee) => {
+                let (callee, result) = self.call(exit, callee, Op::TailCall);
+                if callee != Callee::Local(self.id) {
+                    self.result = self.result.join(&result);
+                }
+            }
+            Op::Loop | Op::WaitTimeout(_) => self.facts.calls += 1,
+            Op::Try { .. } => {}
+            _ if self.function.targets(self.block).len() == 2 => return self.branch_on_success(exit),
+            _ => {}
+        }
+        self.code.push(exit);
+        self.facts.seal();
+        for index in self.function[self.block].targets.range() {
+            self.facts.add_edge(self.function.targets[index]);
+            // A handler is reached by way of whatever the protected code has called.
+            self.facts.calls += 1;
+        }
+    }
+
+    /// Returns the value of a tail call that has turned out to need no call.
+    fn return_instead(&mut self, call: Value, outcome: Outcome) {
+        let (value, ty) = match outcome {
+            Outcome::Same(value) => (value, self.type_of(value)),
+            Outcome::Kept(ty) => {
+                self.code.push(call);
+                (Operand::Var(call), ty)
+            }
+        };
+        self.result = self.result.join(&ty);
+        let exit = self.function.add(Op::Return, &[value], Line::NONE);
+        self.code.push(exit);
+        self.facts.seal();
+    }
+
+    fn jump(&mut self, exit: Value) {
+        let target = self.function.targets(self.block)[0];
+        let first = !self.facts.is_reached(target);
+        for index in 0..self.function.args(exit).len() {
+            let (arg, param) = (self.arg(exit, index), self.function.params(target)[index]);
+            self.facts.define(param, self.facts.of(param).join(&self.type_of(arg)));
+            // A parameter that gets the same operand on every edge is that operand.
+            self.replacements[param] = Some(arg).filter(|_| first || self.replacements[param] == Some(arg));
+        }
+        self.code.push(exit);
+        self.facts.seal();
+        self.function.targets_mut(self.block)[0] = self.edge(target);
+    }
+
+    /// An exit that fails to its second target.
+    fn branch_on_success(&mut self, exit: Value) {
+        let &[success, failure] = self.function.targets(self.block) else { unreachable!("checked by the caller") };
+        match self.evaluate(exit) {
+            Outcome::Same(operand) => {
+                self.replacements[exit] = Some(operand);
+                self.end_with(Op::Jump, Some(success));
+            }
+            Outcome::Kept(ty) if ty.is_none() => self.end_with(Op::Jump, Some(failure)),
+            Outcome::Kept(ty) if self.function[exit].is_removable() => {
+                self.code.push(exit);
+                self.succeed(exit, ty, self.block);
+                self.end_with(Op::Jump, Some(success));
+            }
+            Outcome::Kept(ty) => {
+                self.code.push(exit);
+                self.facts.seal();
+                self.succeed(exit, ty, success);
+                self.facts.add_edge(success);
+                if let (Op::StartMatch, Operand::Var(subject)) = (self.function[exit].op, self.arg(exit, 0)) {
+                    self.learn(subject, self.facts.of(subject).without(Kinds::BITS));
+                }
+                self.function.targets_mut(self.block)[1] = self.edge(failure);
+            }
+        }
+    }
+}

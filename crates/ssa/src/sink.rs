@@ -1,0 +1,146 @@
+//! Moves reads of tuple elements and the building of terms down to just before they are first needed.
+//!
+//! A clause then pays only for what it uses, and fewer registers are live at once. Nothing moves past a call if
+//! that would keep more on the stack, or keep a tuple alive that the call could otherwise let go of; nor past an
+//! update of a tuple, which could then not be done in place.
+//!
+//! Needs: no unused values.
+//! Cost: two visits per instruction, plus the distance that each one moves.
+
+use crate::graph::Dominators;
+use crate::ir::{Block, Function, Op, Span, Table, Value};
+
+fn is_movable(op: Op) -> bool {
+    matches!(op, Op::Element(_) | Op::Tuple | Op::Cons | Op::Closure(_))
+}
+
+fn is_barrier(op: Op) -> bool {
+    op.is_call() || matches!(op, Op::UpdateTuple { .. } | Op::Try { .. })
+}
+
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    /// The closest block that dominates every use; for a movable value, finally where it goes.
+    home: Option<Block>,
+    /// The position in the function of the first use.
+    first: u32,
+    /// The block and position of the last use that is no read of an element.
+    last_whole: Option<(Block, u32)>,
+    crosses_barriers: bool,
+    placed: bool,
+}
+
+pub(crate) fn function(function: &mut Function) {
+    if !function.code.iter().any(|&inst| is_movable(function[inst].op)) {
+        return;
+    }
+    let mut uses = choose_homes(function);
+    let mut code = Vec::with_capacity(function.code.len());
+    let mut waiting = Vec::new();
+    // The values that are on their way to each block, as linked lists.
+    let (mut arriving, mut next_arriving) = (function.per_block(None), function.per_value(None));
+    let order = std::mem::take(&mut function.order);
+    for &block in &order {
+        let start = code.len();
+        waiting.extend(std::iter::successors(arriving[block], |&value| next_arriving[value]));
+        waiting.reverse();
+        let exit = function.exit(block);
+        // Up to here, the waiting values are known to be free to cross barriers.
+        let mut free = 0;
+        for &inst in function.code(block) {
+            let op = function[inst].op;
+            if is_movable(op) {
+                match uses[inst].home {
+                    Some(home) if home != block => next_arriving[inst] = arriving[home].replace(inst),
+                    _ => waiting.push(inst),
+                }
+                continue;
+            }
+            if inst == exit || is_barrier(op) {
+                for &value in &waiting[if inst == exit { 0 } else { free }..] {
+                    if inst == exit || !uses[value].crosses_barriers {
+                        place(function, value, &mut uses, &mut code);
+                    }
+                }
+                free = waiting.len();
+            }
+            place(function, inst, &mut uses, &mut code);
+        }
+        waiting.clear();
+        function[block].code = Span::since(start, &code);
+    }
+    (function.order, function.code) = (order, code);
+}
+
+/// Appends an instruction, after those of its arguments that have waited for it.
+fn place(function: &Function, inst: Value, uses: &mut Table<Value, Uses>, code: &mut Vec<Value>) {
+    if std::mem::replace(&mut uses[inst].placed, true) {
+        return;
+    }
+    let mut visit = |value: Value| {
+        if is_movable(function[value].op) && !uses[value].placed {
+            term::recurse(|| place(function, value, uses, code));
+        }
+    };
+    // A list is built from its end, so that each head can wait until its cell is due.
+    if function[inst].op == Op::Cons {
+        function.reads(inst).rev().for_each(&mut visit)
+    } else {
+        function.reads(inst).for_each(visit)
+    }
+    code.push(inst);
+}
+
+fn choose_homes(function: &Function) -> Table<Value, Uses> {
+    let dominators = Dominators::new(function);
+    // The most barriers on any path to the start and to the end of each block.
+    let mut barriers = function.per_block((0, 0));
+    for &block in &function.order {
+        let end =
+            barriers[block].0 + function.code(block).iter().filter(|&&inst| is_barrier(function[inst].op)).count();
+        barriers[block].1 = end;
+        function.targets(block).iter().for_each(|&target| barriers[target].0 = barriers[target].0.max(end));
+    }
+    let mut uses = function.per_value(Uses::default());
+    let mut position = u32::MAX;
+    for &block in function.order.iter().rev() {
+        let mut passed = barriers[block].1;
+        for &inst in function.code(block).iter().rev() {
+            let op = function[inst].op;
+            (passed, position) = (passed - usize::from(is_barrier(op)), position - 1);
+            let (mut home, mut used_at) = (block, position);
+            if is_movable(op)
+                && let Some(wanted) = uses[inst].home
+            {
+                used_at = uses[inst].first;
+                let crosses = match op {
+                    Op::Element(_) => function.reads(inst).all(|tuple| {
+                        uses[tuple]
+                            .last_whole
+                            .is_some_and(|(last, at)| at >= used_at && dominators.dominates(wanted, last))
+                    }),
+                    _ => function.reads(inst).nth(1).is_none(),
+                };
+                home = wanted;
+                while home != block && (function[home].pinned || !crosses && barriers[home].0 > passed) {
+                    home = dominators.parent(home);
+                }
+                (uses[inst].home, uses[inst].crosses_barriers) = (Some(home), crosses);
+                if !crosses {
+                    used_at = position;
+                }
+            }
+            for value in function.reads(inst) {
+                let uses = &mut uses[value];
+                uses.first = if uses.home.is_some() { uses.first.min(used_at) } else { used_at };
+                if is_movable(function[value].op) {
+                    uses.home = Some(uses.home.map_or(home, |other| dominators.common(other, home)));
+                }
+                if !matches!(op, Op::Element(_)) && uses.last_whole.is_none() {
+                    uses.last_whole = Some((home, used_at));
+                }
+            }
+        }
+    }
+    uses
+}

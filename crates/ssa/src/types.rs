@@ -1,0 +1,376 @@
+//! What can be known about a value: a set of kinds, with a little detail for some of them.
+
+use std::fmt;
+
+use lower::ops::TypeTest;
+use term::{Atom, Fun, Term};
+
+/// A set of kinds of term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kinds(u16);
+
+impl Kinds {
+    pub const NONE: Kinds = Kinds(0);
+    pub const INTEGER: Kinds = Kinds(1);
+    pub const FLOAT: Kinds = Kinds(1 << 1);
+    pub const TRUE: Kinds = Kinds(1 << 2);
+    pub const FALSE: Kinds = Kinds(1 << 3);
+    /// The atoms that are not booleans.
+    pub const SYMBOL: Kinds = Kinds(1 << 4);
+    pub const REFERENCE: Kinds = Kinds(1 << 5);
+    pub const FUN: Kinds = Kinds(1 << 6);
+    pub const PORT: Kinds = Kinds(1 << 7);
+    pub const PID: Kinds = Kinds(1 << 8);
+    pub const TUPLE: Kinds = Kinds(1 << 9);
+    pub const RECORD: Kinds = Kinds(1 << 10);
+    pub const MAP: Kinds = Kinds(1 << 11);
+    pub const NIL: Kinds = Kinds(1 << 12);
+    pub const CONS: Kinds = Kinds(1 << 13);
+    pub const BITS: Kinds = Kinds(1 << 14);
+    pub const ANY: Kinds = Kinds((1 << 15) - 1);
+    pub const NUMBER: Kinds = Kinds::INTEGER.or(Kinds::FLOAT);
+    pub const BOOLEAN: Kinds = Kinds::TRUE.or(Kinds::FALSE);
+    pub const ATOM: Kinds = Kinds::BOOLEAN.or(Kinds::SYMBOL);
+    pub const LIST: Kinds = Kinds::NIL.or(Kinds::CONS);
+
+    pub const fn or(self, other: Kinds) -> Kinds {
+        Kinds(self.0 | other.0)
+    }
+
+    pub const fn without(self, other: Kinds) -> Kinds {
+        Kinds(self.0 & !other.0)
+    }
+
+    const fn overlaps(self, other: Kinds) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+/// The integers between two bounds. `i64::MIN` and `i64::MAX` stand for no bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub min: i64,
+    pub max: i64,
+}
+
+impl Range {
+    pub const ALL: Range = Range { min: i64::MIN, max: i64::MAX };
+    /// The integers that a 64-bit VM keeps in one word.
+    pub const SMALL: Range = Range { min: -(1 << 59), max: (1 << 59) - 1 };
+    /// Bounds stay this far from overflow, and are given up or weakened beyond it.
+    const LIMIT: i128 = 1 << 62;
+
+    /// The range with these bounds, either of which may be far outside 64 bits.
+    pub fn new(min: i128, max: i128) -> Range {
+        Range {
+            min: if min < -Range::LIMIT { i64::MIN } else { min.min(Range::LIMIT) as i64 },
+            max: if max > Range::LIMIT { i64::MAX } else { max.max(-Range::LIMIT) as i64 },
+        }
+    }
+
+    pub fn is_bounded(self) -> bool {
+        self.min != i64::MIN && self.max != i64::MAX
+    }
+
+    pub fn within(self, other: Range) -> bool {
+        other.min <= self.min && self.max <= other.max
+    }
+}
+
+/// A set of terms. Each detail describes only the members of its kind, and has its widest value if there are none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type {
+    pub kinds: Kinds,
+    /// What the size of a bitstring is a multiple of.
+    pub unit: u16,
+    pub fun_arity: Option<u8>,
+    pub tuple_size: Option<u32>,
+    /// The first element of a tuple.
+    pub tag: Option<Atom>,
+    /// The only atom that is no boolean.
+    pub symbol: Option<Atom>,
+    pub range: Range,
+}
+
+pub(crate) fn gcd(a: u32, b: u32) -> u32 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+impl Type {
+    pub const NONE: Type = Type::of(Kinds::NONE);
+    pub const ANY: Type = Type::of(Kinds::ANY);
+    pub const BOOLEAN: Type = Type::of(Kinds::BOOLEAN);
+    pub const INTEGER: Type = Type::of(Kinds::INTEGER);
+    pub const NUMBER: Type = Type::of(Kinds::NUMBER);
+    pub const BINARY: Type = Type { unit: 8, ..Type::of(Kinds::BITS) };
+
+    pub const fn of(kinds: Kinds) -> Type {
+        Type { kinds, unit: 1, fun_arity: None, tuple_size: None, tag: None, symbol: None, range: Range::ALL }
+    }
+
+    pub fn integers(range: Range) -> Type {
+        if range.min > range.max { Type::NONE } else { Type { range, ..Type::INTEGER } }
+    }
+
+    pub fn between(min: i64, max: i64) -> Type {
+        Type::integers(Range::new(min.into(), max.into()))
+    }
+
+    pub fn atom(atom: Atom) -> Type {
+        match atom {
+            Atom::TRUE => Type::of(Kinds::TRUE),
+            Atom::FALSE => Type::of(Kinds::FALSE),
+            _ => Type { symbol: Some(atom), ..Type::of(Kinds::SYMBOL) },
+        }
+    }
+
+    pub fn tuple(size: u32, tag: Option<Atom>) -> Type {
+        Type { tuple_size: Some(size), tag, ..Type::of(Kinds::TUPLE) }
+    }
+
+    pub fn fun(arity: u32) -> Type {
+        Type { fun_arity: u8::try_from(arity).ok(), ..Type::of(Kinds::FUN) }
+    }
+
+    /// Bitstrings whose size is a multiple of `unit`, where zero means empty. Only whole bytes and their parts are
+    /// told apart, which keeps loops from needing many rounds.
+    pub fn bits(unit: u32) -> Type {
+        Type { unit: gcd(unit, 8) as u16, ..Type::of(Kinds::BITS) }
+    }
+
+    pub fn of_term(term: &Term) -> Type {
+        match term {
+            Term::Integer(value) => Type::between(*value, *value),
+            Term::BigInteger(_) if *term > Term::from(0) => Type::between(i64::MAX, i64::MAX),
+            Term::BigInteger(_) => Type::between(i64::MIN, i64::MIN),
+            Term::Float(_) => Type::of(Kinds::FLOAT),
+            Term::Atom(atom) => Type::atom(*atom),
+            Term::Fun(fun) if let Fun::External(mfa) = **fun => Type::fun(mfa.arity),
+            Term::Tuple(tuple) => Type::tuple(tuple.len() as u32, tuple.first().and_then(Term::as_atom)),
+            Term::Map(_) => Type::of(Kinds::MAP),
+            Term::Nil => Type::of(Kinds::NIL),
+            Term::Cons(_) => Type::of(Kinds::CONS),
+            Term::Bits(bits) => Type::bits((bits.len() % 8) as u32),
+            _ => Type::ANY,
+        }
+    }
+
+    pub fn of_test(test: TypeTest) -> Type {
+        Type::of(match test {
+            TypeTest::Binary => return Type::BINARY,
+            TypeTest::Atom => Kinds::ATOM,
+            TypeTest::Bitstring => Kinds::BITS,
+            TypeTest::Boolean => Kinds::BOOLEAN,
+            TypeTest::Float => Kinds::FLOAT,
+            TypeTest::Function => Kinds::FUN,
+            TypeTest::Integer => Kinds::INTEGER,
+            TypeTest::List => Kinds::LIST,
+            TypeTest::Map => Kinds::MAP,
+            TypeTest::Number => Kinds::NUMBER,
+            TypeTest::Pid => Kinds::PID,
+            TypeTest::Port => Kinds::PORT,
+            TypeTest::Reference => Kinds::REFERENCE,
+            TypeTest::Tuple => Kinds::TUPLE,
+            TypeTest::NativeRecord => Kinds::RECORD,
+        })
+    }
+
+    #[inline]
+    pub fn is_none(&self) -> bool {
+        self.kinds == Kinds::NONE
+    }
+
+    #[inline]
+    pub fn may_be(&self, kinds: Kinds) -> bool {
+        self.kinds.overlaps(kinds)
+    }
+
+    /// Whether every member is of one of these kinds.
+    #[inline]
+    pub fn is(&self, kinds: Kinds) -> bool {
+        self.kinds.without(kinds) == Kinds::NONE
+    }
+
+    pub fn as_atom(&self) -> Option<Atom> {
+        match self.kinds {
+            Kinds::TRUE => Some(Atom::TRUE),
+            Kinds::FALSE => Some(Atom::FALSE),
+            Kinds::SYMBOL => self.symbol,
+            _ => None,
+        }
+    }
+
+    /// The only member, if there is just one.
+    pub fn as_term(&self) -> Option<Term> {
+        match self.kinds {
+            Kinds::NIL => Some(Term::Nil),
+            Kinds::INTEGER => (self.range.min == self.range.max).then(|| self.range.min.into()),
+            _ => self.as_atom().map(Term::Atom),
+        }
+    }
+
+    /// The members that are not of these kinds.
+    pub fn without(&self, kinds: Kinds) -> Type {
+        let mut rest = Type { kinds: self.kinds.without(kinds), ..*self };
+        if !rest.may_be(Kinds::INTEGER) {
+            rest.range = Range::ALL;
+        }
+        if !rest.may_be(Kinds::SYMBOL) {
+            rest.symbol = None;
+        }
+        if !rest.may_be(Kinds::TUPLE) {
+            (rest.tuple_size, rest.tag) = (None, None);
+        }
+        if !rest.may_be(Kinds::FUN) {
+            rest.fun_arity = None;
+        }
+        if !rest.may_be(Kinds::BITS) {
+            rest.unit = 1;
+        }
+        rest
+    }
+
+    /// A type that holds the members of both.
+    pub fn join(&self, other: &Type) -> Type {
+        fn common<T: PartialEq>(a: Option<T>, b: Option<T>) -> Option<T> {
+            if a == b { a } else { None }
+        }
+        // The details of a kind come from the sides that have it.
+        let sides =
+            |kinds| (if self.may_be(kinds) { self } else { other }, if other.may_be(kinds) { other } else { self });
+        let (integers, tuples, symbols) = (sides(Kinds::INTEGER), sides(Kinds::TUPLE), sides(Kinds::SYMBOL));
+        let (funs, bits) = (sides(Kinds::FUN), sides(Kinds::BITS));
+        Type {
+            kinds: self.kinds.or(other.kinds),
+            unit: bits.0.unit.min(bits.1.unit),
+            fun_arity: common(funs.0.fun_arity, funs.1.fun_arity),
+            tuple_size: common(tuples.0.tuple_size, tuples.1.tuple_size),
+            tag: common(tuples.0.tag, tuples.1.tag),
+            symbol: common(symbols.0.symbol, symbols.1.symbol),
+            range: Range {
+                min: integers.0.range.min.min(integers.1.range.min),
+                max: integers.0.range.max.max(integers.1.range.max),
+            },
+        }
+    }
+
+    /// The members that both have.
+    pub fn meet(&self, other: &Type) -> Type {
+        fn both<T: PartialEq + Copy>(a: Option<T>, b: Option<T>, kinds: Kinds, impossible: &mut Kinds) -> Option<T> {
+            if a.is_some() && b.is_some() && a != b {
+                *impossible = impossible.or(kinds);
+            }
+            a.or(b)
+        }
+        let range = Range { min: self.range.min.max(other.range.min), max: self.range.max.min(other.range.max) };
+        let mut impossible =
+            Kinds::ANY.without(other.kinds).or(if range.min > range.max { Kinds::INTEGER } else { Kinds::NONE });
+        let met = Type {
+            kinds: self.kinds,
+            unit: self.unit.max(other.unit),
+            fun_arity: both(self.fun_arity, other.fun_arity, Kinds::FUN, &mut impossible),
+            tuple_size: both(self.tuple_size, other.tuple_size, Kinds::TUPLE, &mut impossible),
+            tag: both(self.tag, other.tag, Kinds::TUPLE, &mut impossible),
+            symbol: both(self.symbol, other.symbol, Kinds::SYMBOL, &mut impossible),
+            range,
+        };
+        met.without(impossible)
+    }
+
+    /// A type that holds the members which `other` lacks. `other` must have no more members than it is meant to.
+    pub fn subtract(&self, other: &Type) -> Type {
+        fn covers<T: PartialEq>(outer: Option<T>, inner: Option<T>) -> bool {
+            outer.is_none() || outer == inner
+        }
+        let partly = [
+            (Kinds::INTEGER, self.range.within(other.range)),
+            (Kinds::SYMBOL, covers(other.symbol, self.symbol)),
+            (Kinds::TUPLE, covers(other.tuple_size, self.tuple_size) && covers(other.tag, self.tag)),
+            (Kinds::FUN, covers(other.fun_arity, self.fun_arity)),
+            (Kinds::BITS, other.unit <= self.unit),
+        ];
+        let gone =
+            partly.iter().fold(other.kinds, |gone, &(kinds, covered)| if covered { gone } else { gone.without(kinds) });
+        let mut rest = self.without(gone);
+        if rest.may_be(Kinds::INTEGER) && other.may_be(Kinds::INTEGER) && other.range.is_bounded() {
+            if (other.range.min..=other.range.max).contains(&rest.range.min) {
+                rest.range.min = other.range.max + 1;
+            } else if (other.range.min..=other.range.max).contains(&rest.range.max) {
+                rest.range.max = other.range.min - 1;
+            }
+        }
+        rest
+    }
+
+    pub fn within(&self, other: &Type) -> bool {
+        self.is(other.kinds) && self.join(other) == *other
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const NAMES: [&str; 15] = [
+            "integer",
+            "float",
+            "true",
+            "false",
+            "atom",
+            "reference",
+            "fun",
+            "port",
+            "pid",
+            "tuple",
+            "record",
+            "map",
+            "[]",
+            "cons",
+            "bits",
+        ];
+        if *self == Type::ANY || self.is_none() {
+            return f.write_str(if self.is_none() { "none" } else { "any" });
+        }
+        let bound = |bound: i64| if matches!(bound, i64::MIN | i64::MAX) { String::new() } else { bound.to_string() };
+        let kinds =
+            NAMES.iter().zip(0..).map(|(name, bit)| (name, Kinds(1 << bit))).filter(|(_, kind)| self.may_be(*kind));
+        let described =
+            kinds.map(|(name, kind)| match (kind, self.symbol, self.fun_arity, self.tuple_size, self.tag) {
+                (Kinds::INTEGER, ..) if self.range != Range::ALL => {
+                    format!("{}..{}", bound(self.range.min), bound(self.range.max))
+                }
+                (Kinds::SYMBOL, Some(symbol), ..) => symbol.to_string(),
+                (Kinds::FUN, _, Some(arity), ..) => format!("fun/{arity}"),
+                (Kinds::TUPLE, _, _, Some(size), Some(tag)) => format!("#{tag}/{size}"),
+                (Kinds::TUPLE, _, _, Some(size), None) => format!("tuple/{size}"),
+                (Kinds::BITS, ..) if self.unit > 1 => format!("bits*{}", self.unit),
+                _ => name.to_string(),
+            });
+        f.write_str(&described.collect::<Vec<_>>().join(" | "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use term::atom;
+
+    use super::*;
+
+    #[test]
+    fn details_survive_a_join_with_another_kind() {
+        let result = Type::tuple(2, Some(Atom::OK)).join(&Type::atom(Atom::ERROR));
+        assert_eq!(result.to_string(), "error | #ok/2");
+        assert_eq!(result.subtract(&Type::atom(Atom::ERROR)), Type::tuple(2, Some(Atom::OK)));
+        assert_eq!(result.meet(&Type::tuple(2, Some(atom!("other")))), Type::NONE);
+    }
+
+    #[test]
+    fn subtracting_an_integer_moves_only_an_end() {
+        let bytes = Type::between(0, 255);
+        assert_eq!(bytes.subtract(&Type::between(0, 0)), Type::between(1, 255));
+        assert_eq!(bytes.subtract(&Type::between(7, 7)), bytes);
+    }
+
+    #[test]
+    fn a_huge_integer_is_no_singleton() {
+        assert_eq!(Type::of_term(&i64::MAX.into()).as_term(), None);
+    }
+}
