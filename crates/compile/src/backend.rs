@@ -1,12 +1,18 @@
 //! From linted forms to symbolic BEAM code.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use beam_lib::code::Module;
-use diagnostic::Problem;
+use diagnostic::{Location, Problem};
 use erl_parse::ast::Form;
-use term::{Release, Term};
+use term::{FunctionName, Release, Term};
 
 use crate::Stage;
 use crate::times::Times;
+use crate::unit::internal_error;
+
+/// How many nodes a function may have for `inline` to inline it, unless `inline_size` says otherwise.
+const DEFAULT_INLINE_SIZE: u32 = 24;
 
 /// What the back end needs to know besides the forms.
 pub(crate) struct Settings<'a> {
@@ -23,16 +29,82 @@ pub(crate) struct Settings<'a> {
 }
 
 /// What the back end makes.
-pub(crate) struct Generated {
-    /// The code. It is not looked at if a stage was asked for.
-    pub module: Module,
+pub(crate) enum Generated {
+    Code(Module),
     /// The stage that [`Settings::emit`] asked for.
-    pub text: Option<String>,
-    pub warnings: Vec<Problem>,
+    Text(String),
 }
 
 pub(crate) fn generate(forms: &[Form], settings: &Settings) -> Result<Generated, Vec<Problem>> {
-    let Settings { release, file, options, listing, emit, times } = settings;
-    let _ = (forms, release, options, listing, emit, times);
-    Err(vec![Problem::error("no_backend", "this build has no code generator").in_file(*file)])
+    panic::catch_unwind(AssertUnwindSafe(|| run_stages(forms, settings))).unwrap_or_else(|payload| {
+        let fault = payload.downcast::<ssa::Fault>().unwrap_or_else(|other| panic::resume_unwind(other));
+        let FunctionName { name, arity } = fault.function;
+        Err(vec![internal_error(&format!("function {name}/{arity}"), &*fault.cause)])
+    })
+}
+
+fn run_stages(forms: &[Form], settings: &Settings) -> Result<Generated, Vec<Problem>> {
+    let (lowering, passes) = read_options(settings).map_err(|problem| vec![*problem])?;
+    let arena = lower::Arena::default();
+    let core = settings.times.measure("lower", || lower::module(forms, settings.file, &lowering, &arena))?;
+    if settings.emit == Some(Stage::Core) {
+        return Ok(Generated::Text(core.to_string()));
+    }
+    let optimised = ssa::module(&core, &passes, &mut settings.times.laps());
+    if settings.emit == Some(Stage::Ssa) {
+        return Ok(Generated::Text(optimised.to_string()));
+    }
+    let options = codegen::Options { release: settings.release, passes, annotate: settings.listing };
+    let code = settings.times.measure("codegen", || codegen::module(&core, &optimised, options));
+    code.map(Generated::Code).map_err(|errors| errors.into_iter().map(too_many_registers).collect())
+}
+
+fn too_many_registers(error: codegen::TooManyRegisters) -> Problem {
+    let FunctionName { name, arity } = error.function;
+    let message = format!(
+        "function {name}/{arity}:\n  An implementation limit was reached.\n  Try reducing the complexity of this function."
+    );
+    let problem = Problem::error("too_many_registers", message)
+        .with_hint("the VM lets a function have 1,023 values at hand, and keep 1,024 across a call");
+    match error.line.number {
+        0 => problem,
+        line => problem.at(Location::at_line(line)).in_file(error.line.file.as_str()),
+    }
+}
+
+fn read_options(settings: &Settings) -> Result<(lower::Options, ssa::Options), Box<Problem>> {
+    let mut lowering = lower::Options { release: settings.release, ..lower::Options::default() };
+    let mut passes = ssa::Options::default();
+    let (mut inline, mut inline_size) = (None, None);
+    for option in settings.options {
+        let (name, value) = match (option, option.as_tuple()) {
+            (Term::Atom(name), _) => (name, None),
+            (_, Some([Term::Atom(name), value])) => (name, Some(value)),
+            _ => continue,
+        };
+        match (name.as_str(), value) {
+            ("export_all", None) => lowering.export_all = true,
+            ("no_line_info", None) => lowering.no_line_info = true,
+            ("line_coverage", None) => lowering.line_coverage = true,
+            ("inline_list_funcs", None) => lowering.inline_list_funcs = true,
+            ("inline" | "no_inline", None) => inline = inline.or(Some(name.as_str() == "inline")),
+            ("inline", Some(functions)) => lowering.inline.extend(lower::function_names(functions)),
+            ("inline_size", Some(size)) => {
+                inline_size = inline_size.or(size.as_i64().and_then(|size| size.try_into().ok()))
+            }
+            ("check_assumptions", None) => passes.check_assumptions = true,
+            ("without", Some(pass)) => passes.disable(optimisation(pass)?),
+            _ => {}
+        }
+    }
+    lowering.inline_size = (inline == Some(true)).then(|| inline_size.unwrap_or(DEFAULT_INLINE_SIZE));
+    Ok((lowering, passes))
+}
+
+fn optimisation(name: &Term) -> Result<ssa::Pass, Box<Problem>> {
+    let known = ssa::Pass::ALL.iter().find(|(_, known)| name.as_atom().is_some_and(|name| name.as_str() == *known));
+    known.map(|(pass, _)| *pass).ok_or_else(|| {
+        let names: Vec<&str> = ssa::Pass::ALL.iter().map(|(_, name)| *name).collect();
+        Box::new(Problem::error("bad_option", format!("{name} is no optimisation; there are {}", names.join(", "))))
+    })
 }

@@ -5,7 +5,7 @@ use erl_parse::ast::{Attribute, Form};
 use term::atom;
 
 use crate::CompileOption::{self, *};
-use crate::backend::{self, Settings};
+use crate::backend::{self, Generated, Settings};
 use crate::behaviours::Lookup;
 use crate::input::Format;
 use crate::unit::{Step, Unit};
@@ -131,17 +131,17 @@ fn generate(unit: &mut Unit) -> Step {
         emit: unit.options.emit,
         times: &unit.times,
     };
-    let generated = match backend::generate(&unit.forms, &settings) {
-        Ok(generated) => generated,
-        Err(problems) => return unit.note(problems),
-    };
-    unit.note(generated.warnings)?;
-    if let Some(text) = generated.text {
-        unit.result = Some(crate::Output { path: unit.options.output.clone(), bytes: text.into() });
-        return Err(crate::unit::Stop);
+    match backend::generate(&unit.forms, &settings) {
+        Ok(Generated::Code(module)) => {
+            unit.code = Some(Listing { module, attributes: chunks::attributes(&unit.forms) });
+            Ok(())
+        }
+        Ok(Generated::Text(text)) => {
+            unit.result = Some(crate::Output { path: unit.options.output.clone(), bytes: text.into() });
+            Err(crate::unit::Stop)
+        }
+        Err(problems) => unit.note(problems),
     }
-    unit.code = Some(Listing { module: generated.module, attributes: chunks::attributes(&unit.forms) });
-    Ok(())
 }
 
 fn list_assembly(unit: &mut Unit) -> Step {

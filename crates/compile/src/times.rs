@@ -15,16 +15,24 @@ impl Times {
     /// Runs `pass`, and adds its time to the total under `name`.
     #[inline]
     pub(crate) fn measure<R>(&self, name: &'static str, pass: impl FnOnce() -> R) -> R {
-        let start = self.0.as_ref().map(|totals| (totals, Instant::now()));
+        let mut finished = self.laps();
         let result = pass();
-        if let Some((totals, start)) = start {
+        finished(name);
+        result
+    }
+
+    /// A stopwatch for passes that follow each other: each call adds the time since the last to the total named.
+    pub(crate) fn laps(&self) -> impl FnMut(&'static str) {
+        let mut clock = self.0.as_ref().map(|totals| (totals, Instant::now()));
+        move |name| {
+            let Some((totals, start)) = &mut clock else { return };
+            let elapsed = std::mem::replace(start, Instant::now()).elapsed();
             let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
             match totals.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, total)) => *total += start.elapsed(),
-                None => totals.push((name, start.elapsed())),
+                Some((_, total)) => *total += elapsed,
+                None => totals.push((name, elapsed)),
             }
         }
-        result
     }
 
     pub(crate) fn print(&self, file: &str, log: &mut String) {

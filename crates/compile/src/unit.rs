@@ -82,13 +82,7 @@ impl<'a> Unit<'a> {
             return;
         }
         let step = self.times.clone().measure(name, || panic::catch_unwind(AssertUnwindSafe(|| pass(self))));
-        let step = step.unwrap_or_else(|payload| {
-            let cause =
-                payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            let message = format!("internal error in pass {name}: {}", cause.unwrap_or("no cause given"));
-            Err(self
-                .fail(Problem::error("internal_error", message).with_hint("this is a bug in ecc; please report it")))
-        });
+        let step = step.unwrap_or_else(|payload| Err(self.fail(internal_error(&format!("pass {name}"), &*payload))));
         self.stopped = step.is_err();
     }
 
@@ -183,4 +177,11 @@ impl<'a> Unit<'a> {
             _ => Err(Box::new(Failure { errors, warnings, warnings_as_errors, path: stale, log, inputs })),
         }
     }
+}
+
+/// The error for a panic in ecc itself.
+pub(crate) fn internal_error(place: &str, payload: &(dyn std::any::Any + Send)) -> Problem {
+    let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+    let message = format!("internal error in {place}: {}", cause.unwrap_or("no cause given"));
+    Problem::error("internal_error", message).with_hint("this is a bug in ecc; please report it")
 }

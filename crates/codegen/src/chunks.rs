@@ -1,0 +1,274 @@
+//! The instructions of one function, in chunks, and their final arrangement.
+//!
+//! A chunk starts at a label and ends in an instruction that does not fall through, so chunks can be dropped,
+//! shared and moved freely. Finishing sends jumps past chunks that only jump, keeps one of each set of equal chunks,
+//! moves those that only raise errors to the end, and leaves out jumps to the next instruction and repeated lines.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+
+use beam_lib::code::{self, Label, Opcode, Operand as Arg, RegisterType};
+use lower::ops::Line;
+use rustc_hash::{FxHashMap, FxHasher};
+use ssa::ir::{Block, Function, Span};
+use term::{Atom, Term};
+
+/// What must be the same for two chunks to be shared: the handler, the size of the frame, and whether a message is
+/// being matched.
+type Context = (Option<Block>, Option<usize>, bool);
+
+struct Chunk {
+    label: Label,
+    instructions: Range<usize>,
+    context: Context,
+    cold: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Code {
+    instructions: Vec<(Opcode, Span)>,
+    operands: Vec<Arg>,
+    chunks: Vec<Chunk>,
+    labels: u32,
+    literals: FxHashMap<Term, u32>,
+    types: Vec<RegisterType>,
+    type_indices: FxHashMap<RegisterType, u32>,
+}
+
+fn location(line: Line) -> Arg {
+    Arg::Line((line.number != 0).then_some((line.file, line.number)))
+}
+
+impl Code {
+    /// The label before `func_info`.
+    pub const FUNCTION_CLAUSE: Label = Label(1);
+
+    pub fn label(block: Block) -> Label {
+        Label(block.as_u32() + 2)
+    }
+
+    pub fn reset(&mut self, function: &Function) {
+        self.instructions.clear();
+        self.operands.clear();
+        self.chunks.clear();
+        self.labels = function.blocks.len() as u32 + 2;
+        (self.literals, self.types, self.type_indices) = Default::default();
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
+    pub fn start_chunk(&mut self, label: Label, cold: bool, context: Context) {
+        self.end_chunk();
+        self.chunks.push(Chunk { label, instructions: self.instructions.len()..0, context, cold });
+    }
+
+    pub fn is_cold(&self) -> bool {
+        self.chunks.last().is_some_and(|chunk| chunk.cold)
+    }
+
+    fn end_chunk(&mut self) {
+        if let Some(chunk) = self.chunks.last_mut() {
+            chunk.instructions.end = self.instructions.len();
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Arg>) {
+        self.instructions.push((opcode, Span::push(&mut self.operands, operands)));
+    }
+
+    /// An instruction whose last operand is a list.
+    #[inline]
+    pub fn push_list<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        leading: [Arg; N],
+        items: impl IntoIterator<Item = Arg>,
+    ) {
+        let start = self.operands.len();
+        self.operands.extend(leading);
+        self.operands.push(Arg::Nil);
+        self.operands[start + N] = Arg::List(Span::push(&mut self.operands, items).len);
+        self.instructions.push((opcode, Span::since(start, &self.operands)));
+    }
+
+    pub fn line(&mut self, line: Line) {
+        self.push(Opcode::Line, [location(line)]);
+    }
+
+    fn literal(&mut self, term: &Term) -> u32 {
+        let next = self.literals.len() as u32;
+        *self.literals.entry(term.clone()).or_insert(next)
+    }
+
+    pub fn constant(&mut self, term: &Term) -> Arg {
+        if let Term::Integer(value) = term { Arg::Integer(*value) } else { Arg::Literal(self.literal(term)) }
+    }
+
+    pub fn string(&mut self, binary: &Term) -> Arg {
+        Arg::String(self.literal(binary))
+    }
+
+    pub fn register_type(&mut self, ty: RegisterType) -> u32 {
+        *self.type_indices.entry(ty).or_insert_with_key(|ty| {
+            self.types.push(ty.clone());
+            self.types.len() as u32 - 1
+        })
+    }
+
+    /// The instructions of a chunk that the VM sees.
+    fn real(&self, chunk: &Chunk) -> impl Iterator<Item = (Opcode, &[Arg])> {
+        let instructions = self.instructions[chunk.instructions.clone()].iter();
+        instructions
+            .filter(|(opcode, _)| *opcode != Opcode::Annotation)
+            .map(|(opcode, span)| (*opcode, &self.operands[span.range()]))
+    }
+
+    fn operands_of(&self, chunk: &Chunk) -> Range<usize> {
+        self.instructions[chunk.instructions.start].1.start as usize
+            ..self.instructions[chunk.instructions.end - 1].1.range().end
+    }
+
+    /// The label that a chunk ends by jumping to.
+    fn final_jump(&self, chunk: &Chunk) -> Option<Label> {
+        match self.instructions[chunk.instructions.end - 1] {
+            (Opcode::Jump, span) if let Arg::Label(label) = self.operands[span.start as usize] => Some(label),
+            _ => None,
+        }
+    }
+
+    /// Drops the chunks that another can stand in for. OTP's validator reads code in order, so the later one stays.
+    fn share(&mut self, enabled: bool) {
+        let mut stand_ins: Vec<Label> = (0..self.labels).map(Label).collect();
+        let mut seen: FxHashMap<u64, usize> = FxHashMap::default();
+        let mut chunks = std::mem::take(&mut self.chunks);
+        for index in (0..chunks.len()).rev() {
+            let (chunk, operands) = (&chunks[index], self.operands_of(&chunks[index]));
+            for operand in &mut self.operands[operands] {
+                if let Arg::Label(label) = operand {
+                    *label = stand_ins[label.0 as usize];
+                }
+            }
+            // The entry, the head of a loop and a handler are known by their own labels.
+            let first = self.real(chunk).find(|(opcode, _)| *opcode != Opcode::Line).map(|(opcode, _)| opcode);
+            if index == 0
+                || matches!(
+                    first,
+                    Some(Opcode::LoopRec | Opcode::Wait | Opcode::WaitTimeout | Opcode::TryCase | Opcode::CatchEnd)
+                )
+            {
+                continue;
+            }
+            let mut stand_in = self.final_jump(chunk).filter(|_| chunk.instructions.len() == 1);
+            if stand_in.is_none() && enabled {
+                let mut hasher = FxHasher::default();
+                self.real(chunk).for_each(|instruction| instruction.hash(&mut hasher));
+                chunk.context.hash(&mut hasher);
+                let other = &chunks[*seen.entry(hasher.finish()).or_insert(index)];
+                let equal = other.label != chunk.label
+                    && other.context == chunk.context
+                    && self.real(other).eq(self.real(chunk));
+                stand_in = (equal && other.cold >= chunk.cold).then_some(other.label);
+            }
+            if let Some(stand_in) = stand_in {
+                stand_ins[chunk.label.0 as usize] = stand_in;
+            }
+        }
+        chunks.retain(|chunk| stand_ins[chunk.label.0 as usize] == chunk.label);
+        self.chunks = chunks;
+    }
+
+    /// Lets a chunk fall into the next one where they end alike, as both ways out of a `catch` do.
+    fn merge_ends(&mut self) {
+        for index in 1..self.chunks.len() {
+            let (first, second) = (&self.chunks[index - 1], &self.chunks[index]);
+            let length = second.instructions.len();
+            let Some(start) =
+                first.instructions.end.checked_sub(length).filter(|&start| start >= first.instructions.start)
+            else {
+                continue;
+            };
+            let instruction = |at: usize| (self.instructions[at].0, &self.operands[self.instructions[at].1.range()]);
+            if instruction(second.instructions.start).0 == Opcode::CatchEnd
+                && (start..start + length).map(instruction).eq(second.instructions.clone().map(instruction))
+            {
+                let (label, span) = (second.label, self.instructions[start].1);
+                (self.instructions[start].0, self.operands[span.start as usize]) = (Opcode::Jump, Arg::Label(label));
+                self.chunks[index - 1].instructions.end = start + 1;
+            }
+        }
+    }
+
+    pub fn finish(&mut self, module: Atom, function: &Function, share: bool) -> code::Function {
+        self.end_chunk();
+        self.share(share);
+        self.chunks.sort_by_key(|chunk| chunk.cold);
+        self.merge_ends();
+        for index in 1..self.chunks.len() {
+            if self.final_jump(&self.chunks[index - 1]) == Some(self.chunks[index].label) {
+                self.chunks[index - 1].instructions.end -= 1;
+            }
+        }
+        let numbers = self.number_labels();
+        let mut code = code::Function::new(function.name);
+        (code.entry, code.label_count) = (Label(2), numbers.iter().copied().max().unwrap_or(2));
+        code.reserve(self.instructions.len() + self.chunks.len() + 3, self.operands.len() + self.chunks.len() + 5);
+        let mut line = location(function.line);
+        code.push(Opcode::Label, [Arg::Label(Code::FUNCTION_CLAUSE)]);
+        code.push(Opcode::Line, [line]);
+        code.push(
+            Opcode::FuncInfo,
+            [Arg::Atom(module), Arg::Atom(function.name.name), Arg::Unsigned(function.name.arity.into())],
+        );
+        for chunk in &self.chunks {
+            let instructions = &self.instructions[chunk.instructions.clone()];
+            // The loader wants `wait_timeout` directly after its label.
+            let label_at = usize::from(matches!(instructions, [(Opcode::Line, _), (Opcode::WaitTimeout, _), ..]));
+            let label = Some(numbers[chunk.label.0 as usize])
+                .filter(|&number| number != 0)
+                .map(|number| [Arg::Label(Label(number))]);
+            for index in 0..instructions.len().max(1) {
+                if let Some(label) = label.filter(|_| index == label_at) {
+                    code.push(Opcode::Label, label);
+                }
+                let Some(&(opcode, span)) = instructions.get(index) else { break };
+                let operands = &self.operands[span.range()];
+                if opcode != Opcode::Line || std::mem::replace(&mut line, operands[0]) != operands[0] {
+                    code.push(
+                        opcode,
+                        operands.iter().map(|&operand| match operand {
+                            Arg::Label(label) => Arg::Label(Label(numbers[label.0 as usize])),
+                            operand => operand,
+                        }),
+                    );
+                }
+            }
+        }
+        code.literals = vec![Term::Nil; self.literals.len()];
+        self.literals.drain().for_each(|(term, index)| code.literals[index as usize] = term);
+        code.types = std::mem::take(&mut self.types);
+        code
+    }
+
+    /// The final number of each label, or zero if nothing refers to it.
+    fn number_labels(&self) -> Vec<u32> {
+        let mut numbers = vec![0; self.labels as usize];
+        for chunk in self.chunks.iter().filter(|chunk| !chunk.instructions.is_empty()) {
+            for operand in &self.operands[self.operands_of(chunk)] {
+                if let Arg::Label(label) = operand {
+                    numbers[label.0 as usize] = 1;
+                }
+            }
+        }
+        numbers[..3].copy_from_slice(&[0, 1, 2]);
+        let mut next = 3..;
+        for chunk in &self.chunks[1..] {
+            let number = &mut numbers[chunk.label.0 as usize];
+            *number = if *number == 0 { 0 } else { next.next().unwrap_or(0) };
+        }
+        numbers
+    }
+}

@@ -1,0 +1,48 @@
+//! How long each value lives within the block being visited.
+
+use ssa::ir::{Block, Function, Table, Value};
+use ssa::liveness::Liveness;
+
+/// Times only ever grow, so what an earlier block has left in the table is simply in the past.
+pub(crate) struct Lifetimes {
+    last_use: Table<Value, u32>,
+    /// The time of the instruction being visited.
+    pub now: u32,
+    /// The time of the current block's exit.
+    pub end: u32,
+}
+
+impl Lifetimes {
+    pub fn new(function: &Function) -> Self {
+        Lifetimes { last_use: function.per_value(0), now: 0, end: 0 }
+    }
+
+    /// Moves to just before the first instruction of `block`.
+    pub fn enter(&mut self, function: &Function, liveness: &Liveness, block: Block) {
+        self.now = self.end + 2;
+        self.end = self.now + function.code(block).len() as u32;
+        for (time, &inst) in (self.now + 1..).zip(function.code(block)) {
+            function.reads(inst).for_each(|value| self.last_use[value] = time);
+        }
+        for next in function.targets(block).iter().chain(&function[block].handler) {
+            liveness.at_start(*next).iter().for_each(|&value| self.last_use[value] = self.end + 1);
+        }
+    }
+
+    #[inline]
+    pub fn last_use(&self, value: Value) -> u32 {
+        self.last_use[value]
+    }
+
+    /// Whether the current instruction or a later one needs the value.
+    #[inline]
+    pub fn is_needed(&self, value: Value) -> bool {
+        self.last_use[value] >= self.now
+    }
+
+    /// Whether something after the current instruction needs the value.
+    #[inline]
+    pub fn survives(&self, value: Value) -> bool {
+        self.last_use[value] > self.now
+    }
+}
