@@ -5,7 +5,7 @@ use erl_parse::ast::{Attribute, Form, Spec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, FunctionName, Release, Term, atom};
 
-use super::{Metadata, signature, text};
+use super::{Metadata, equivalent, signature, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -219,7 +219,7 @@ impl<'a> Module<'a> {
             let name = key.as_atom().map(Atom::as_str).filter(|name| textual.contains(name));
             let binary = |value| text::characters(value).map(Term::binary);
             let converted = match (name, self.release) {
-                (Some("equiv"), _) if value.as_tuple().is_some() => text::equivalent(value).map(Term::binary),
+                (Some("equiv"), _) if value.as_tuple().is_some() => equivalent::text(value, self.release).map(Term::binary),
                 (Some("deprecated"), Release::Otp27) if textual.contains(&"equiv") => binary(value),
                 (None, _) | (_, Release::Otp27) => Some(value.clone()),
                 (Some("authors"), _) => value

@@ -5,6 +5,7 @@
 //! Cost: one look at each form; two, and the types of exported specs, if the module has documentation.
 
 mod collect;
+mod equivalent;
 mod signature;
 mod text;
 mod types;

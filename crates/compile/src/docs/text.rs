@@ -1,8 +1,6 @@
 //! Text in documentation attributes.
 
-use erl_parse::ast::Expr;
 use term::Term;
-use term::print::Format;
 
 /// The text of a string, a binary in UTF-8, or a deep list of both.
 pub(super) fn characters(data: &Term) -> Option<String> {
@@ -26,12 +24,4 @@ pub(super) fn trim(text: &str) -> &str {
     text.trim_matches([
         '\t', '\n', '\u{b}', '\u{c}', '\r', ' ', '\u{85}', '\u{200e}', '\u{200f}', '\u{2028}', '\u{2029}',
     ])
-}
-
-/// The value of `equiv`, which is `{Name, Arity}` or a call in the abstract format.
-pub(super) fn equivalent(value: &Term) -> Option<String> {
-    match value.as_tuple()? {
-        [name, arity] => Some(format!("{}/{}", Format::P.show(name), Format::P.show(arity))),
-        _ => Some(erl_pp::expr(&Expr::from_term(value).ok()?)),
-    }
 }
