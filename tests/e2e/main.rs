@@ -2,6 +2,8 @@
 
 mod beam_files;
 mod command_line;
+mod diagnostics;
+mod documentation;
 mod front_end;
 mod options;
 mod otp_tools;

@@ -65,6 +65,8 @@ pub(crate) fn fold<'a>(problems: &'a [Problem], sources: &mut Sources<'_>) -> Ve
             |&cause: &usize| matches!(&forms[cause], Some((_, Some(name))) if mentions(&problem.message, name));
         match problem.code {
             "undefined" => missing_header,
+            "invalid_unicode" => None,
+            "cannot_parse" => lost.iter().copied().find(|&other| problems[other].code == "invalid_unicode"),
             _ if loses_form(problem) => first_in_form(index),
             code if UNDEFINED.contains(&code) => {
                 let from_header = missing_header.filter(|_| matches!(code, "undefined_record" | "undefined_type"));

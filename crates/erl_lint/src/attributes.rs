@@ -317,7 +317,8 @@ impl<'a> Linter<'a> {
         use AttributeProblem::{
             BadDeprecated, BadRemoved, BadUnsafe, InvalidDeprecated, InvalidRemoved, InvalidUnsafe,
         };
-        let (flags, invalid, bad): (&[&str], fn(_) -> _, fn(_) -> _) = match attribute.as_str() {
+        type Wording<T> = fn(T) -> AttributeProblem;
+        let (flags, invalid, bad): (&[&str], Wording<Term>, Wording<Selection>) = match attribute.as_str() {
             "deprecated" => (&["next_version", "next_major_release", "eventually"], InvalidDeprecated, BadDeprecated),
             "unsafe" => (&["possibly"], InvalidUnsafe, BadUnsafe),
             _ => (&[], InvalidRemoved, BadRemoved),

@@ -219,7 +219,9 @@ impl<'a> Module<'a> {
             let name = key.as_atom().map(Atom::as_str).filter(|name| textual.contains(name));
             let binary = |value| text::characters(value).map(Term::binary);
             let converted = match (name, self.release) {
-                (Some("equiv"), _) if value.as_tuple().is_some() => equivalent::text(value, self.release).map(Term::binary),
+                (Some("equiv"), _) if value.as_tuple().is_some() => {
+                    equivalent::text(value, self.release).map(Term::binary)
+                }
                 (Some("deprecated"), Release::Otp27) if textual.contains(&"equiv") => binary(value),
                 (None, _) | (_, Release::Otp27) => Some(value.clone()),
                 (Some("authors"), _) => value
