@@ -378,6 +378,7 @@ impl<'a> Lowerer<'a> {
         match pattern {
             _ if inside.is_disjoint(kept) => Pattern::Wildcard,
             Pattern::Cons(parts) => Pattern::Cons(self.alloc(parts.map(part))),
+            Pattern::Both(sides) => Pattern::Both(self.alloc(sides.map(|side| recurse(|| self.pruned(side, kept))))),
             Pattern::Tuple(size, parts) => {
                 Pattern::Tuple(size, nodes.alloc_slice_fill_iter(parts.iter().map(|&(i, p)| (i, part(p)))))
             }

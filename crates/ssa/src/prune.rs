@@ -23,10 +23,11 @@ fn remove_unused(function: &mut Function) {
     let mut shortcuts: Table<Block, Option<Block>> = function.per_block(None);
     for position in (0..function.order.len()).rev() {
         let block = function.order[position];
+        drop_unused_arguments(function, block, &used);
         for target in function.targets_mut(block) {
             *target = shortcuts[*target].unwrap_or(*target);
         }
-        simplify_exit(function, block, &used);
+        simplify_branch(function, block);
         let (code, exit) = (function[block].code.range(), function.exit(block));
         let mut first_kept = code.end;
         for index in code.clone().rev() {
@@ -40,7 +41,7 @@ fn remove_unused(function: &mut Function) {
         function[block].code = Span { start: first_kept as u32, len: (code.end - first_kept) as u32 };
         let only_jumps =
             function[block].code.len == 1 && function[exit].op == Op::Jump && function.args(exit).is_empty();
-        if only_jumps && !function[block].pinned {
+        if only_jumps && !function[block].pinned && !function.params(block).iter().any(|&param| used[param]) {
             shortcuts[block] = Some(function.targets(block)[0]);
         }
     }
@@ -64,15 +65,19 @@ fn retain<T: Copy>(items: &mut [T], keep: impl Fn(usize, T) -> bool) -> u32 {
     kept as u32
 }
 
-fn simplify_exit(function: &mut Function, block: Block, used: &Table<Value, bool>) {
+fn drop_unused_arguments(function: &mut Function, block: Block, used: &Table<Value, bool>) {
+    let exit = function.exit(block);
+    if function[exit].op == Op::Jump {
+        let params = &function.params[function[function.targets(block)[0]].params.range()];
+        let args = &mut function.args[function.insts[exit].args.range()];
+        function.insts[exit].args.len = retain(args, |index, _| used[params[index]]);
+    }
+}
+
+fn simplify_branch(function: &mut Function, block: Block) {
     let (exit, targets) = (function.exit(block), function[block].targets);
     let Some(&last) = function.targets(block).last() else { return };
     match function[exit].op {
-        Op::Jump => {
-            let params = &function.params[function.blocks[last].params.range()];
-            let args = &mut function.args[function.insts[exit].args.range()];
-            function.insts[exit].args.len = retain(args, |index, _| used[params[index]]);
-        }
         Op::Test(_) | Op::Switch | Op::SwitchSize | Op::Bif(_)
             if function.targets(block).iter().all(|&target| target == last) =>
         {

@@ -147,7 +147,8 @@ impl Walk<'_, '_> {
         {
             return Outcome::Same(whole);
         }
-        match self.constants(inst).filter(|values| fold::is_small(values)) {
+        let constant = elements.iter().all(|element| element.var().is_none());
+        match constant.then(|| self.constants(inst)).flatten().filter(|values| fold::is_small(values)) {
             Some(values) => self.folded(&Term::tuple(values)),
             None => Outcome::Kept(Type::tuple(elements.len() as u32, self.type_of(self.arg(inst, 0)).as_atom())),
         }
