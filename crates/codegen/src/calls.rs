@@ -140,6 +140,13 @@ impl Emitter<'_> {
                 self.pass_arguments(inst);
                 self.tail_call(inst, callee);
             }
+            // OTP's validator does not know that `error/3` never returns, and so wants the frame of a `try` kept.
+            Op::Raise(mfa) if mfa.arity == 3 && self.function[self.block].handler.is_some() => {
+                self.pass_arguments(inst);
+                self.may_raise(line);
+                self.transfer(inst, Callee::Remote(mfa), None);
+                self.emit(Opcode::IfEnd, []);
+            }
             Op::Raise(mfa) => {
                 self.pass_arguments(inst);
                 self.tail_call(inst, Callee::Remote(mfa));

@@ -104,8 +104,9 @@ impl<'a> Lowerer<'a> {
             }
         };
         let var = self.scope.new_var();
-        // A later size in the same binary needs this occurrence, since the first may be matched afterwards.
-        if earlier >= head.start {
+        // A later size in the same binary needs this occurrence, since the first may be matched afterwards; and a
+        // fun in the same argument sees it, though not the one in another argument.
+        if earlier >= head.start || self.scope.is_concurrent(earlier) {
             self.scope.define(name, Meaning::Var(var));
         }
         head.same.push((var, other));

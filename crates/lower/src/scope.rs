@@ -111,14 +111,12 @@ impl Scope {
     }
 
     /// Finds the binding that a variable in a pattern must be compared with.
-    pub fn find_for_pattern(&mut self, name: Atom) -> Option<Local> {
-        let local = self.find(name)?;
-        let binding = &mut self.bindings[local.0];
-        if binding.concurrent && binding.depth < self.open.len() {
-            return None;
-        }
-        binding.concurrent = false;
-        Some(local)
+    pub fn find_for_pattern(&self, name: Atom) -> Option<Local> {
+        self.find(name).filter(|&local| !self.is_concurrent(local) || self.bindings[local.0].depth == self.open.len())
+    }
+
+    pub fn is_concurrent(&self, local: Local) -> bool {
+        self.bindings[local.0].concurrent
     }
 
     /// Reads a binding, capturing it in every function between it and here.
