@@ -38,6 +38,7 @@ pub(crate) fn sort_warnings(warnings: &mut [Problem]) {
     });
 }
 
-fn place(problem: &Problem) -> (Option<&str>, Option<(u32, u32)>) {
-    (problem.file.as_deref(), problem.location.map(|location| location.position()))
+/// A line without a column is an integer, which sorts before every `{Line,Column}`.
+fn place(problem: &Problem) -> impl Ord {
+    (problem.file.as_deref(), problem.location.map(|location| (location.column().is_some(), location.position())))
 }

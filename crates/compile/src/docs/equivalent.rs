@@ -28,11 +28,16 @@ fn call(callee: &Expr, arguments: &[Expr], release: Release) -> String {
     let mut text = erl_pp::expr(callee) + "(";
     let indent = text.chars().count();
     let new_line = format!("\n{:indent$}", "");
-    let (mut column, mut after_block) = (indent, false);
-    for (index, argument) in arguments.iter().enumerate() {
-        let argument = expression(argument, release) + if index + 1 < arguments.len() { "," } else { "" };
+    let mut column = indent;
+    let texts: Vec<_> = arguments.iter().map(|argument| expression(argument, release)).collect();
+    let fits = indent + texts.iter().map(|text| text.chars().count() + 2).sum::<usize>() < WIDTH + 2
+        && !texts.iter().any(|text| text.contains('\n'));
+    // Lines are filled only if no argument but the last has parts.
+    let stacked = !fits && !arguments.iter().rev().skip(1).all(is_word);
+    for (index, argument) in texts.into_iter().enumerate() {
+        let argument = argument + if index + 1 < arguments.len() { "," } else { "" };
         let (width, block) = (argument.chars().count(), argument.contains('\n'));
-        if index > 0 && (block || after_block || column + 1 + width >= WIDTH) {
+        if index > 0 && (stacked || block || column + 1 + width >= WIDTH) {
             text += &new_line;
             column = indent;
         } else if index > 0 {
@@ -40,9 +45,14 @@ fn call(callee: &Expr, arguments: &[Expr], release: Release) -> String {
             column += 1;
         }
         text += &argument.replace('\n', &new_line);
-        (column, after_block) = (column + width, block);
+        column += width;
     }
     text + ")"
+}
+
+fn is_word(expr: &Expr) -> bool {
+    use ExprKind::{Atom, BigInteger, Char, Float, Integer, Nil, Var};
+    matches!(expr.kind, Var(_) | Atom(_) | Integer(_) | BigInteger(_) | Char(_) | Float(_) | Nil)
 }
 
 fn expression(expr: &Expr, release: Release) -> String {
