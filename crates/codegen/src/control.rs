@@ -2,7 +2,9 @@
 
 use beam_lib::code::{Opcode, Operand as Arg, Register};
 use lower::ops::{Comparison, Test, TypeTest};
+use ssa::Pass;
 use ssa::ir::{Block, Op, Operand, Value};
+use ssa::types::Kinds;
 use term::atom;
 
 use crate::chunks::Code;
@@ -148,7 +150,16 @@ impl Emitter<'_> {
             let (opcode, swapped) = comparison_opcode(comparison, negated);
             let [a, b] = [usize::from(swapped), usize::from(!swapped)].map(|index| self.typed(inst, index));
             let label = self.edge(otherwise);
+            let is_integer = |index| self.function.hint(inst, index).is(Kinds::INTEGER);
+            let pairs = is_integer(0) && is_integer(1) && self.options.passes.enabled(Pass::Pairing);
             match (opcode, a, b) {
+                // The JIT fuses two `is_ge` on one register into a single test of its range.
+                (Opcode::IsLt, _, Arg::Integer(limit)) if pairs && limit > i64::MIN => {
+                    self.emit(Opcode::IsGe, [label, Arg::Integer(limit - 1), a])
+                }
+                (Opcode::IsLt, Arg::Integer(limit), _) if pairs && limit < i64::MAX => {
+                    self.emit(Opcode::IsGe, [label, b, Arg::Integer(limit + 1)])
+                }
                 (Opcode::IsEqExact, Arg::Register(_), Arg::Nil) => self.emit(Opcode::IsNil, [label, a]),
                 _ => self.emit(opcode, [label, a, b]),
             }

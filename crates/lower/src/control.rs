@@ -212,12 +212,14 @@ impl<'a> Lowerer<'a> {
         let guards = self.guards(&clause.guards);
         let raw = self.scope.new_var();
         let mut steps = Exprs::new();
+        let mut raw_pattern = Pattern::Wildcard;
         if *trace != Atom::UNDERSCORE {
+            raw_pattern = Pattern::Bind(raw);
             let built = self.apply(Line::NONE, Op::Stacktrace, &[Expr::Var(raw)]);
             steps.push(Expr::Let(self.scope.bind(*trace), self.alloc(built)));
         }
         steps.push(self.body(&clause.body));
-        let patterns: SmallVec<[Pattern; 3]> = head.patterns.iter().copied().chain([Pattern::Bind(raw)]).collect();
+        let patterns: SmallVec<[Pattern; 3]> = head.patterns.iter().copied().chain([raw_pattern]).collect();
         Clause { patterns: self.slice(&patterns), guards, body: self.sequence(&steps), ..head }
     }
 

@@ -1,5 +1,7 @@
 //! The core tree. Arguments are evaluated from left to right.
 
+use std::num::NonZero;
+
 use term::{Atom, FunctionName, Mfa, Term};
 
 use crate::ops::{Bif, Format, Line, RecordId, Segment, Test};
@@ -16,15 +18,15 @@ impl Var {
 
 /// An index into [`Module::functions`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FunctionId(u32);
+pub struct FunctionId(NonZero<u32>);
 
 impl FunctionId {
     pub fn new(index: usize) -> Self {
-        FunctionId(index as u32)
+        FunctionId(NonZero::<u32>::MIN.saturating_add(index as u32))
     }
 
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.0.get() as usize - 1
     }
 }
 

@@ -273,6 +273,8 @@ pub struct Function {
     pub steps: Vec<Step>,
     /// The positions of the parameters for which callers may pass a match context.
     pub context_params: Vec<usize>,
+    /// Handlers, each with terms that it is sure to catch, without their stack trace, when they are thrown.
+    pub(crate) swallowed: Vec<(Block, Type)>,
     pub(crate) hints: Vec<Type>,
     pub(crate) args: Vec<Operand>,
     pub(crate) params: Vec<Value>,
@@ -292,6 +294,7 @@ impl Function {
             segments: Vec::new(),
             steps: Vec::new(),
             context_params: Vec::new(),
+            swallowed: Vec::new(),
             hints: Vec::new(),
             args: Vec::with_capacity(32),
             params: Vec::with_capacity(8),

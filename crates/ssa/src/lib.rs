@@ -13,6 +13,7 @@ mod ownership;
 mod print;
 mod prune;
 mod sink;
+mod throws;
 pub mod types;
 mod verify;
 
@@ -50,6 +51,12 @@ passes! {
     /// Reusing values and matched terms.
     Reuse = "reuse",
     Floats = "floats",
+    /// Calling a fun directly where it is known which one it is.
+    KnownFuns = "known_funs",
+    /// Writing comparisons in the form that the JIT fuses into one test of a range.
+    Pairing = "pairing",
+    /// Leaving out the stack trace of a `throw` where nothing can see it.
+    Throws = "throws",
     Sinking = "sinking",
     /// Passing match contexts to local functions.
     Contexts = "contexts",
@@ -107,12 +114,15 @@ pub fn module(module: &tree::Module, options: &Options, finished: &mut dyn FnMut
     done("prune and sink", &bodies);
     let mut functions = Functions::new(module, bodies);
     markers::module(module, &mut functions);
+    if options.enabled(Pass::Throws) {
+        throws::module(module, &mut functions);
+    }
     for (pass, kind) in [(Pass::InPlace, ownership::Kind::Tuple), (Pass::PrivateAppend, ownership::Kind::Binary)] {
         if options.enabled(pass) {
             ownership::module(module, &mut functions, kind);
         }
     }
-    done("markers and ownership", &functions.bodies);
+    done("markers, throws, ownership", &functions.bodies);
     contexts::module(module, &mut functions, options.enabled(Pass::Contexts));
     done("match contexts", &functions.bodies);
     Module { name: module.name, functions: functions.bodies }

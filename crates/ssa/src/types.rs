@@ -3,6 +3,7 @@
 use std::fmt;
 
 use lower::ops::TypeTest;
+use lower::tree::FunctionId;
 use term::{Atom, Fun, Term};
 
 /// A set of kinds of term.
@@ -84,6 +85,8 @@ pub struct Type {
     /// What the size of a bitstring is a multiple of.
     pub unit: u16,
     pub fun_arity: Option<u8>,
+    /// The function of this module that a fun is, if it has captured nothing.
+    pub known_fun: Option<FunctionId>,
     pub tuple_size: Option<u32>,
     /// The first element of a tuple.
     pub tag: Option<Atom>,
@@ -105,7 +108,7 @@ impl Type {
     pub const BINARY: Type = Type { unit: 8, ..Type::of(Kinds::BITS) };
 
     pub const fn of(kinds: Kinds) -> Type {
-        Type { kinds, unit: 1, fun_arity: None, tuple_size: None, tag: None, symbol: None, range: Range::ALL }
+        Type { kinds, unit: 1, fun_arity: None, known_fun: None, tuple_size: None, tag: None, symbol: None, range: Range::ALL }
     }
 
     pub fn integers(range: Range) -> Type {
@@ -222,7 +225,7 @@ impl Type {
             (rest.tuple_size, rest.tag) = (None, None);
         }
         if !rest.may_be(Kinds::FUN) {
-            rest.fun_arity = None;
+            (rest.fun_arity, rest.known_fun) = (None, None);
         }
         if !rest.may_be(Kinds::BITS) {
             rest.unit = 1;
@@ -244,6 +247,7 @@ impl Type {
             kinds: self.kinds.or(other.kinds),
             unit: bits.0.unit.min(bits.1.unit),
             fun_arity: common(funs.0.fun_arity, funs.1.fun_arity),
+            known_fun: common(funs.0.known_fun, funs.1.known_fun),
             tuple_size: common(tuples.0.tuple_size, tuples.1.tuple_size),
             tag: common(tuples.0.tag, tuples.1.tag),
             symbol: common(symbols.0.symbol, symbols.1.symbol),
@@ -269,6 +273,7 @@ impl Type {
             kinds: self.kinds,
             unit: self.unit.max(other.unit),
             fun_arity: both(self.fun_arity, other.fun_arity, Kinds::FUN, &mut impossible),
+            known_fun: both(self.known_fun, other.known_fun, Kinds::FUN, &mut impossible),
             tuple_size: both(self.tuple_size, other.tuple_size, Kinds::TUPLE, &mut impossible),
             tag: both(self.tag, other.tag, Kinds::TUPLE, &mut impossible),
             symbol: both(self.symbol, other.symbol, Kinds::SYMBOL, &mut impossible),
@@ -286,7 +291,7 @@ impl Type {
             (Kinds::INTEGER, self.range.within(other.range)),
             (Kinds::SYMBOL, covers(other.symbol, self.symbol)),
             (Kinds::TUPLE, covers(other.tuple_size, self.tuple_size) && covers(other.tag, self.tag)),
-            (Kinds::FUN, covers(other.fun_arity, self.fun_arity)),
+            (Kinds::FUN, covers(other.fun_arity, self.fun_arity) && covers(other.known_fun, self.known_fun)),
             (Kinds::BITS, other.unit <= self.unit),
         ];
         let gone =

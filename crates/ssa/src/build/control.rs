@@ -1,11 +1,15 @@
 //! Control flow: `case`, `andalso`, `receive`, `try`, `catch` and `maybe`.
 
-use lower::ops::{Line, Test};
-use lower::tree::{Case, Clause, Expr, Failure, Pattern, Receive, Try, Var};
+use lower::ops::{Line, Test, TypeTest};
+use lower::tree::{self, Case, Clause, Expr, Failure, Pattern, Receive, Try, Var};
 use term::{Atom, Term};
 
 use super::{Builder, Dest, Operands};
 use crate::ir::{Block, Op, Operand};
+use crate::types::Type;
+
+/// The largest tuple whose elements are passed on in its place.
+const MAX_UNPACKED: u32 = 8;
 
 /// Where the clauses of an expression meet when variables that they bind are read afterwards.
 #[derive(Clone, Copy)]
@@ -41,9 +45,41 @@ impl<'a> Builder<'a> {
 
     /// Matches the one clause of `case`, and goes on where it has matched.
     pub(super) fn match_sole_clause(&mut self, case: &'a Case<'a>) {
-        let subjects = self.values(case.subjects);
+        let subjects = match (case.subjects, case.clauses[0].patterns) {
+            (&[Expr::Let(var, &value)], &[Pattern::Tuple(size @ ..=MAX_UNPACKED, _)])
+                if case.failure == Failure::Badmatch && ends_in_tuple(value, size) =>
+            {
+                let tuple = self.unpacked_tuple(value, size, case.line);
+                self.bind(var, tuple);
+                Operands::from_elem(tuple, 1)
+            }
+            _ => self.values(case.subjects),
+        };
         let failure = self.failure(case.failure, &subjects, case.line);
         self.match_clauses(&subjects, case.clauses, failure, &mut |_, _| {});
+    }
+
+    /// In `{A, B} = case ... end` the branches meet with the elements, so the tuple is built only if it is used.
+    fn unpacked_tuple(&mut self, expr: Expr<'a>, size: u32, line: Line) -> Operand {
+        let (join, other) = (self.block_with(size as usize), self.block_with(1));
+        self.expr_to(expr, Dest::Elements { join, other });
+        if self.start(other) {
+            self.fail(Failure::Badmatch, &[self.param(other, 0)], line);
+        }
+        self.start(join);
+        let elements: Operands = (0..size as usize).map(|index| self.param(join, index)).collect();
+        self.compute(Op::Tuple, &elements)
+    }
+
+    pub(super) fn deliver_elements(&mut self, tuple: Operand, join: Block, other: Block) {
+        let (size, mismatch, matched) = (self.function.params(join).len() as u32, self.block(), self.block());
+        self.attempt(Op::Test(Test::Is(TypeTest::Tuple)), &[tuple], mismatch);
+        self.exit(Op::SwitchSize, &[tuple, Operand::Integer(size as i32)], Line::NONE, &[matched, mismatch]);
+        self.start(matched);
+        let elements: Operands = (0..size).map(|index| self.compute(Op::Element(index), &[tuple])).collect();
+        self.jump(join, &elements);
+        self.start(mismatch);
+        self.jump(other, &[tuple]);
     }
 
     pub(super) fn case(&mut self, case: &'a Case<'a>, dest: Dest) {
@@ -180,6 +216,7 @@ impl<'a> Builder<'a> {
         self.compute(Op::TryEnd(self.try_depth), &[]);
         self.bind(parts.result, value);
         self.expr_to(parts.success, dest);
+        self.function.swallowed.extend(swallowed_throws(parts.handlers).map(|ty| (handler, ty)));
         let exception = self.caught(handler);
         let unhandled = self.failure(Failure::Rethrow, &exception[1..], parts.line);
         self.match_clauses(&exception, parts.handlers, unhandled, &mut |b, clause| b.expr_to(clause.body, dest));
@@ -204,6 +241,7 @@ impl<'a> Builder<'a> {
 
     pub(super) fn catch(&mut self, body: Expr<'a>, line: Line, dest: Dest) {
         let (value, handler) = self.protect(body, true, line);
+        self.function.swallowed.push((handler, Type::ANY));
         let join = self.block_with(1);
         let value = self.compute(Op::CatchEnd(self.try_depth), &[value]);
         self.jump(join, &[value]);
@@ -226,6 +264,39 @@ impl<'a> Builder<'a> {
         self.bind(escaped, self.param(join, 0));
         self.expr_to(otherwise, dest);
     }
+}
+
+/// Thrown terms that one of these `catch` clauses takes before any has asked for the stack trace.
+fn swallowed_throws(handlers: &[Clause]) -> impl Iterator<Item = Type> {
+    let is_open = |pattern: &Pattern| matches!(pattern, Pattern::Wildcard | Pattern::Bind(_));
+    let class = |clause: &Clause| match clause.patterns[0] {
+        Pattern::Literal(Term::Atom(class)) => Some(*class),
+        _ => None,
+    };
+    let for_throws = handlers.iter().filter(move |clause| class(clause).is_none_or(|class| class == Atom::THROW));
+    for_throws.take_while(|clause| matches!(clause.patterns[2], Pattern::Wildcard)).filter_map(move |clause| {
+        if !clause.guards.is_empty() || !clause.same.is_empty() {
+            return None;
+        }
+        match clause.patterns[1] {
+            _ if class(clause).is_none() && !is_open(&clause.patterns[0]) => None,
+            reason if is_open(&reason) => Some(Type::ANY),
+            Pattern::Literal(Term::Atom(atom)) => Some(Type::atom(*atom)),
+            Pattern::Tuple(size, [(0, Pattern::Literal(Term::Atom(tag))), rest @ ..]) => {
+                rest.iter().all(|(_, element)| is_open(element)).then(|| Type::tuple(size, Some(*tag)))
+            }
+            _ => None,
+        }
+    })
+}
+
+/// Whether some branch of a `case` or `if` ends by building a tuple of this size.
+fn ends_in_tuple(expr: Expr, size: u32) -> bool {
+    let builds = |clause: &Clause| {
+        let last = if let Expr::Sequence([.., last]) = clause.body { *last } else { clause.body };
+        matches!(last, Expr::Apply((_, tree::Op::Tuple), elements) if elements.len() == size as usize)
+    };
+    matches!(expr, Expr::Case(case) if case.clauses.len() > 1 && case.exports.is_empty() && case.clauses.iter().any(builds))
 }
 
 #[derive(Clone, Copy)]

@@ -35,6 +35,11 @@ enum Dest {
         no: Block,
         other: Block,
     },
+    /// To `join` as the elements of a tuple; to `other` whole, if it is no tuple of that size.
+    Elements {
+        join: Block,
+        other: Block,
+    },
 }
 
 /// A block that only raises an error. These are built last, which keeps the main path in one piece.
@@ -377,6 +382,7 @@ impl<'a> Builder<'a> {
     fn deliver(&mut self, value: Operand, dest: Dest) {
         match (dest, value) {
             (Dest::Return, _) => _ = self.exit(Op::Return, &[value], Line::NONE, &[]),
+            (Dest::Elements { join, other }, _) => self.deliver_elements(value, join, other),
             (Dest::Jump(target), _)
             | (Dest::Branch { yes: target, .. }, Operand::Atom(Atom::TRUE))
             | (Dest::Branch { no: target, .. }, Operand::Atom(Atom::FALSE)) => self.jump(target, &[value]),

@@ -254,7 +254,8 @@ impl Walk<'_, '_> {
     fn closure(&mut self, inst: Value, id: FunctionId) -> Outcome {
         let visible = self.program.module.functions[id.index()].name.arity - self.function[inst].args.len;
         self.call_local(inst, id, visible as usize);
-        Outcome::Kept(Type::fun(visible))
+        let known = self.function.args(inst).is_empty() && self.enabled(Pass::KnownFuns);
+        Outcome::Kept(Type { known_fun: known.then_some(id), ..Type::fun(visible) })
     }
 
     /// The result of a local function for `unknown` arguments of any type, followed by the instruction's.
@@ -308,7 +309,7 @@ impl Walk<'_, '_> {
         self.keep_hints(inst);
         let on_floats = match bif {
             Bif::Add | Bif::Subtract | Bif::Multiply | Bif::Negate => a.is(Kinds::FLOAT) || b.is(Kinds::FLOAT),
-            Bif::Divide => a.is(Kinds::FLOAT) || b.is(Kinds::FLOAT) || a.is(Kinds::NUMBER) && b.is(Kinds::NUMBER),
+            Bif::Divide => true,
             _ => false,
         };
         // The float instructions cannot jump on failure, so a guard keeps the general ones.
@@ -392,6 +393,11 @@ impl Walk<'_, '_> {
                 let args: Operands = rest.iter().chain(self.function.args(fun)).copied().collect();
                 (args.len() == self.program.module.functions[id.index()].name.arity as usize)
                     .then_some((Callee::Local(id), args))
+            }
+            (Callee::Fun, _, _)
+                if let Type { kinds: Kinds::FUN, known_fun: Some(id), fun_arity, .. } = self.type_of(first) =>
+            {
+                (fun_arity.map(usize::from) == Some(rest.len())).then(|| (Callee::Local(id), rest.into()))
             }
             (Callee::Fun, _, _) => match self.function.literal(first)? {
                 Term::Fun(fun) if let Fun::External(mfa) = **fun => remote(mfa, rest),

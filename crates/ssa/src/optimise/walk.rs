@@ -210,6 +210,7 @@ impl Walk<'_, '_> {
                 }
             }
             Op::Loop | Op::WaitTimeout(_) => self.facts.calls += 1,
+            Op::Raise(crate::throws::THROW) => self.keep_hints(exit),
             Op::Try { .. } => {}
             _ if self.function.targets(self.block).len() == 2 => return self.branch_on_success(exit),
             _ => {}
