@@ -1,7 +1,7 @@
 //! BEAM files and the code in them: the counterpart of OTP's `beam_lib`, `beam_asm` and `beam_disasm`.
 //!
-//! [`Beam`] reads a file, [`assemble`] writes one from symbolic [`code`], and [`listing`] converts that code to and
-//! from the text of `erlc -S`.
+//! [`Beam`] reads a file, [`assemble`] writes one from symbolic [`code`], [`validate`] checks that code, and
+//! [`listing`] converts it to and from the text of `erlc -S`.
 //!
 //! ```
 //! use beam_lib::code::{Function, Label, Module, Opcode, Operand, Register};
@@ -32,8 +32,10 @@ mod crypto;
 pub mod listing;
 mod read;
 mod types;
+mod validate;
 
 pub use assemble::{AssembleError, AssembleOptions, assemble};
 pub use container::{ChunkId, build_module};
 pub use crypto::Key;
 pub use read::{Beam, Chunk, ChunkName, Difference, Error};
+pub use validate::{Violation, validate};

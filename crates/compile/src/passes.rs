@@ -1,6 +1,7 @@
 //! The passes that follow parsing, in order.
 
 use beam_lib::listing::Listing;
+use diagnostic::Problem;
 use erl_parse::ast::{Attribute, Form};
 use term::atom;
 
@@ -8,7 +9,7 @@ use crate::CompileOption::{self, *};
 use crate::backend::{self, Generated, Settings};
 use crate::behaviours::Lookup;
 use crate::input::Format;
-use crate::unit::{Step, Unit};
+use crate::unit::{Step, Unit, internal_error};
 use crate::{Options, chunks, docs, expand, makedep, transform};
 
 /// A pass: its name, whether a unit needs it, and what it does.
@@ -30,6 +31,7 @@ const PASSES: &[Pass] = &[
     ("advise",     has_forms,                                            advise),
     ("checked",    |unit| unit.options.check_only,                       checked),
     ("generate",   has_forms,                                            generate),
+    ("validate",   |_| true,                                             validate),
     ("validated",  |unit| unit.has(StrongValidation),                    validated),
     ("list_code",  |unit| lists_assembly(&unit.options),                 list_assembly),
     ("debug_info", |unit| !unit.has(Slim),                               chunks::debug_info),
@@ -142,6 +144,13 @@ fn generate(unit: &mut Unit) -> Step {
         }
         Err(problems) => unit.note(problems),
     }
+}
+
+/// In generated code a violation is a bug of ours, in a listing one of its author's.
+fn validate(unit: &mut Unit) -> Step {
+    let Some(Err(violation)) = unit.code.as_ref().map(|code| beam_lib::validate(&code.module)) else { return Ok(()) };
+    let text = violation.to_string();
+    Err(unit.fail(if has_forms(unit) { internal_error("validation", &text) } else { Problem::error("invalid_code", text) }))
 }
 
 fn list_assembly(unit: &mut Unit) -> Step {

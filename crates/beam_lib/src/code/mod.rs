@@ -7,6 +7,8 @@
 mod link;
 mod opcode;
 
+use std::fmt;
+
 pub(crate) use link::link;
 pub use opcode::Opcode;
 use rustc_hash::FxHashMap;
@@ -82,6 +84,15 @@ pub enum Register {
     X(u16),
     /// A slot of the stack frame.
     Y(u16),
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Register::X(index) => write!(f, "{{x,{index}}}"),
+            Register::Y(index) => write!(f, "{{y,{index}}}"),
+        }
+    }
 }
 
 /// An operand of an instruction.
@@ -210,6 +221,14 @@ impl Function {
     pub fn add_type(&mut self, ty: RegisterType) -> u32 {
         self.types.push(ty);
         self.types.len() as u32 - 1
+    }
+
+    /// The instruction at this place in [`Self::instructions`].
+    #[inline]
+    pub(crate) fn instruction(&self, position: usize) -> Option<Instruction<'_>> {
+        let &(opcode, end) = self.opcodes.get(position)?;
+        let start = position.checked_sub(1).map_or(0, |before| self.opcodes[before].1);
+        Some(Instruction { opcode, operands: &self.operands[start as usize..end as usize] })
     }
 
     /// The instructions, in order.
