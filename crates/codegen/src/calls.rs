@@ -100,7 +100,8 @@ impl Emitter<'_> {
             Callee::Dynamic => self.emit(Opcode::Apply, [Arg::Unsigned(count - 2)]),
             Callee::Fun => {
                 let (arity, ty) = (count - 1, self.function.hint(inst, 0));
-                let safe = ty.within(&Type::fun(arity as u32)) && !ty.is_none() && self.options.passes.enabled(Pass::Hints);
+                let safe =
+                    ty.within(&Type::fun(arity as u32)) && !ty.is_none() && self.options.passes.enabled(Pass::Hints);
                 if !safe && stacked_fun.is_none() {
                     return self.emit(Opcode::CallFun, [Arg::Unsigned(arity)]);
                 }

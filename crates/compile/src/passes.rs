@@ -117,8 +117,9 @@ fn list_terms(unit: &mut Unit) -> Step {
 
 /// From here on `-compile` attributes count, and documentation is no longer among the forms.
 fn apply_directives(unit: &mut Unit) -> Step {
-    let is_documentation = |form: &Form| matches!(form, Form::Attribute(_, Attribute::Other(name, _)) if matches!(name.as_str(), "doc" | "moduledoc" | "docformat"));
-    unit.forms.retain(|form| !is_documentation(form));
+    let is_format =
+        |form: &Form| matches!(form, Form::Attribute(_, Attribute::Other(name, _)) if *name == atom!("docformat"));
+    unit.forms.retain(|form| !docs::is_documentation(form) && !is_format(form));
     let directives = unit.directives();
     unit.options.prepend(&directives);
     unit.note(unit.options.refusal())
@@ -150,7 +151,11 @@ fn generate(unit: &mut Unit) -> Step {
 fn validate(unit: &mut Unit) -> Step {
     let Some(Err(violation)) = unit.code.as_ref().map(|code| beam_lib::validate(&code.module)) else { return Ok(()) };
     let text = violation.to_string();
-    Err(unit.fail(if has_forms(unit) { internal_error("validation", &text) } else { Problem::error("invalid_code", text) }))
+    Err(unit.fail(if has_forms(unit) {
+        internal_error("validation", &text)
+    } else {
+        Problem::error("invalid_code", text)
+    }))
 }
 
 fn list_assembly(unit: &mut Unit) -> Step {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use diagnostic::{Location, Severity};
 use erl_parse::ast::{Attribute, Form};
 use erl_scan::{Source, Token, TokenKind as T};
-use term::{Atom, Term, atom};
+use term::{Atom, atom};
 
 use crate::error::{Checked, Error};
 use crate::files::join;
@@ -155,7 +155,7 @@ impl Preprocessor<'_> {
         let (at, string, dot) = (directive[0].at, directive[4 + parentheses], directive[directive.len() - 1].at);
         let name = self.text_of(string).to_string();
         let path = join(&self.file.folder, Path::new(&name));
-        let documentation = |at, text: &str| Form::Attribute(at, Attribute::Other(Atom::new(tag), Term::string(text)));
+        let documentation = |at, text: &str| Form::Attribute(at, Attribute::DocText(Atom::new(tag), text.into()));
         let bytes = match self.files.read(&path) {
             Ok(bytes) => bytes,
             Err(error) => {

@@ -141,6 +141,7 @@ impl<'a> Linter<'a> {
                 self.docs.attach();
                 self.callback(spec, place);
             }
+            Attribute::DocText(name, _) => self.set_doc(*name, false, place),
             Attribute::Other(name, value) => match name.as_str() {
                 "module" => self.second_module(at),
                 "behaviour" | "behavior" => self.behaviours.push((place, value)),
@@ -161,9 +162,12 @@ impl<'a> Linter<'a> {
 
     fn doc(&mut self, name: Atom, value: &Term, place: Place<'a>) {
         let hidden = matches!(value.as_atom().map(Atom::as_str), Some("false" | "hidden"));
-        if !hidden && !matches!(value, Term::Nil | Term::Cons(_) | Term::Bits(_)) {
-            return;
+        if hidden || matches!(value, Term::Nil | Term::Cons(_) | Term::Bits(_)) {
+            self.set_doc(name, hidden, place);
         }
+    }
+
+    fn set_doc(&mut self, name: Atom, hidden: bool, place: Place<'a>) {
         let slot = if name == atom!("doc") { &mut self.docs.next } else { &mut self.docs.module };
         match *slot {
             Some((first, _)) => {
@@ -386,6 +390,7 @@ fn early_attribute(attribute: &Attribute) -> Option<Atom> {
             Some(*name).filter(|name| !matches!(name.as_str(), "doc" | "moduledoc" | "dialyzer"))
         }
         Attribute::File(..)
+        | Attribute::DocText(..)
         | Attribute::ImportRecord(..)
         | Attribute::Record(_)
         | Attribute::Type(_)

@@ -50,6 +50,7 @@ impl Page {
             ),
             Attribute::Spec(spec) => self.text("-spec ").spec(spec),
             Attribute::Callback(spec) => self.text("-callback ").spec(spec),
+            Attribute::DocText(name, text) => self.text(format_args!("-{name}({})", print::quoted(text, '"'))),
             Attribute::Other(name, value) => self.text(format_args!("-{name}(")).value(*name, value).text(")"),
         }
     }
@@ -68,7 +69,6 @@ impl Page {
 
     fn value(&mut self, attribute: Atom, value: &Term) -> &mut Self {
         match (attribute.as_str(), value) {
-            ("doc" | "moduledoc", _) if let Some(text) = value.to_text() => self.text(print::quoted(&text, '"')),
             ("doc", Term::Map(metadata)) => {
                 self.fill("#{", metadata.iter(), "}", |page, (key, value)| match Expr::from_term(value) {
                     Ok(call @ Expr { kind: ExprKind::Call(..), .. }) if *key == atom!("equiv").into() => {

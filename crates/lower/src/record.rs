@@ -14,6 +14,9 @@ use crate::ops::{Line, RecordId, Test, TypeTest};
 use crate::pattern::Head;
 use crate::tree::{Expr, Failure, NativeRecord, Op, Pattern};
 
+/// Patterns for some elements of a tuple, by index.
+type Elements<'a> = SmallVec<[(u32, &'a ast::Expr); 8]>;
+
 #[derive(Default)]
 pub(crate) struct Records<'a> {
     tuples: FxHashMap<Atom, TupleRecord<'a>>,
@@ -231,7 +234,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A tuple record's tag and size, and the patterns of its fields by ascending index.
-    fn matched_fields(&self, record: &'a ast::Record) -> Option<(Atom, u32, SmallVec<[(u32, &'a ast::Expr); 8]>)> {
+    fn matched_fields(&self, record: &'a ast::Record) -> Option<(Atom, u32, Elements<'a>)> {
         let (tag, definition) = self.records.tuple(record.name)?;
         let named = record.fields.iter().map(|field| Some((definition.index(field_name(field)?)?, &field.value)));
         let mut fields: SmallVec<_> = match named.collect() {

@@ -108,7 +108,16 @@ impl Type {
     pub const BINARY: Type = Type { unit: 8, ..Type::of(Kinds::BITS) };
 
     pub const fn of(kinds: Kinds) -> Type {
-        Type { kinds, unit: 1, fun_arity: None, known_fun: None, tuple_size: None, tag: None, symbol: None, range: Range::ALL }
+        Type {
+            kinds,
+            unit: 1,
+            fun_arity: None,
+            known_fun: None,
+            tuple_size: None,
+            tag: None,
+            symbol: None,
+            range: Range::ALL,
+        }
     }
 
     pub fn integers(range: Range) -> Type {

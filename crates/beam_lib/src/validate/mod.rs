@@ -276,10 +276,10 @@ impl Validator {
             (Badmatch | CaseEnd | IfEnd | TryCaseEnd | Badrecord | Raise, _) => {
                 return state.expect_initialised_slots().map(|()| Flow::Ends);
             }
-            (Annotation, &[Operand::Literal(note)]) => {
-                if function.literals.get(note as usize).is_some_and(says_no_return) {
-                    return Ok(Flow::Ends);
-                }
+            (Annotation, &[Operand::Literal(note)])
+                if function.literals.get(note as usize).is_some_and(says_no_return) =>
+            {
+                return Ok(Flow::Ends);
             }
             (
                 Call | CallLast | CallOnly | CallExt | CallExtLast | CallExtOnly | CallFun | CallFun2 | Apply
@@ -349,7 +349,9 @@ impl Validator {
         let flow = match (opcode, operands) {
             // The VM leaves the frame alone when it calls these, whatever the instruction says.
             _ if import.is_some_and(always_raises) => Flow::Ends,
-            (CallLast | CallExtLast | ApplyLast, &[.., Unsigned(size)]) => state.deallocate(size).map(|()| Flow::Ends)?,
+            (CallLast | CallExtLast | ApplyLast, &[.., Unsigned(size)]) => {
+                state.deallocate(size).map(|()| Flow::Ends)?
+            }
             (CallOnly | CallExtOnly, _) => state.expect_no_frame().map(|()| Flow::Ends)?,
             // These return only for a bad class, and erlc puts nothing after them where it knows the class.
             _ if (opcode == RawRaise || import.is_some_and(is_raise))

@@ -36,8 +36,12 @@ impl Doc {
     fn read(value: &Term) -> Option<Doc> {
         match value {
             Term::Atom(word) => matches!(word.as_str(), "false" | "hidden").then_some(Doc::Hidden),
-            _ => text::characters(value).map(|text| Doc::Text(text::trim(&text).to_owned())),
+            _ => text::characters(value).map(|text| Doc::text(&text)),
         }
+    }
+
+    fn text(text: &str) -> Doc {
+        Doc::Text(text::trim(text).to_owned())
     }
 
     pub fn to_term(&self) -> Term {
@@ -89,6 +93,16 @@ struct Pending<'a> {
     place: Option<Place<'a>>,
     metadata: Metadata,
     just_hidden: bool,
+}
+
+impl<'a> Pending<'a> {
+    /// Text does not undo `-doc false`.
+    fn set(&mut self, doc: Doc, place: Place<'a>) {
+        if doc == Doc::Hidden || self.doc != Doc::Hidden {
+            self.just_hidden |= doc == Doc::Hidden;
+            (self.doc, self.place) = (doc, Some(place));
+        }
+    }
 }
 
 pub(super) struct Module<'a> {
@@ -147,6 +161,11 @@ impl<'a> Module<'a> {
                     header = Some(&**file).filter(|&file| file != source && !file.is_empty());
                     continue;
                 }
+                Form::Attribute(at, Attribute::DocText(name, text)) if *name == atom!("doc") => {
+                    pending.just_hidden = follows_hidden;
+                    pending.set(Doc::text(text), Place { at: *at, header });
+                    continue;
+                }
                 Form::Attribute(at, Attribute::Other(name, value)) if *name == atom!("doc") => {
                     pending.just_hidden = follows_hidden;
                     module.doc_attribute(&mut pending, value, Place { at: *at, header });
@@ -168,11 +187,8 @@ impl<'a> Module<'a> {
 
     fn doc_attribute(&mut self, pending: &mut Pending<'a>, value: &Term, place: Place<'a>) {
         match Doc::read(value) {
-            Some(doc) if doc == Doc::Hidden || pending.doc != Doc::Hidden => {
-                pending.just_hidden |= doc == Doc::Hidden;
-                (pending.doc, pending.place) = (doc, Some(place));
-            }
-            _ => {
+            Some(doc) => pending.set(doc, place),
+            None => {
                 pending.metadata.extend(self.read_metadata(value, &["group", "since", "deprecated", "equiv"], place.at))
             }
         }
@@ -183,6 +199,7 @@ impl<'a> Module<'a> {
             Attribute::Module(name) => return (self.name, self.declared_at) = (*name, place.at),
             Attribute::Export(functions) => return self.exports.extend(functions),
             Attribute::Spec(spec) => return self.note_parameters(spec),
+            Attribute::DocText(_, text) => return (self.doc, self.place) = (Doc::text(text), place),
             Attribute::Other(name, value) => (name, value),
             _ => return,
         };

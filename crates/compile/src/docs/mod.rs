@@ -73,9 +73,13 @@ impl Settings {
     }
 }
 
+pub(crate) fn is_documentation(form: &Form) -> bool {
+    matches!(form, Form::Attribute(_, Attribute::DocText(name, _) | Attribute::Other(name, _))
+        if *name == atom!("doc") || *name == atom!("moduledoc"))
+}
+
 pub(crate) fn run(unit: &mut Unit) -> Step {
     let settings = Settings::new(unit.options.terms().iter().chain(&unit.directives()));
-    let is_documentation = |form: &Form| matches!(form, Form::Attribute(_, Attribute::Other(name, _)) if *name == atom!("doc") || *name == atom!("moduledoc"));
     if !settings.any && !unit.forms.iter().any(is_documentation) {
         return Ok(());
     }

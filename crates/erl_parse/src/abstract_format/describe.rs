@@ -340,6 +340,7 @@ fn attribute(at: Location, attribute: &Attribute, sink: &mut impl Sink) {
         }
         Attribute::Spec(spec) => node!(sink, "attribute", at, Tag("spec"), spec),
         Attribute::Callback(spec) => node!(sink, "attribute", at, Tag("callback"), spec),
+        Attribute::DocText(name, text) => node!(sink, "attribute", at, name, text),
         Attribute::Other(name, value) => node!(sink, "attribute", at, name, value),
     }
 }

@@ -242,6 +242,7 @@ fn attribute(tag: Atom, value: &Term) -> Read<Attribute> {
         ("spec", _) => Attribute::Spec(read(value)?),
         ("callback", _) => Attribute::Callback(read(value)?),
         ("import" | "file" | "record" | "native_record", _) => return Err(bad("a pair", value)),
+        ("doc" | "moduledoc", _) if let Some(text) = value.to_text() => Attribute::DocText(tag, text.into()),
         _ => Attribute::Other(tag, value.clone()),
     })
 }

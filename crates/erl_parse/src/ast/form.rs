@@ -50,7 +50,9 @@ pub enum Attribute {
     Spec(Spec),
     /// `-callback`
     Callback(Spec),
-    /// Any other attribute and its value: `-compile`, `-behaviour`, `-export_type`, `-doc`, the user's own...
+    /// `-doc` or `-moduledoc` with a string, which as a term would take fifty times the memory.
+    DocText(Atom, Arc<str>),
+    /// Any other attribute and its value: `-compile`, `-behaviour`, `-export_type`, the user's own...
     Other(Atom, Term),
 }
 

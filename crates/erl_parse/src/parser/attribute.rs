@@ -223,6 +223,9 @@ fn plain_attribute(name: Name, values: Vec<Expr>, release: Release) -> Parsed<At
             (ExprKind::String(file), [line]) if let Some(line) = as_count(line) => Attribute::File(file.clone(), line),
             _ => return Err(malformed(first)),
         },
+        ("doc" | "moduledoc", _, []) if let ExprKind::String(text) = &first.kind => {
+            Attribute::DocText(name.atom, text.clone())
+        }
         ("doc" | "moduledoc", _, []) => Attribute::Other(name.atom, documentation(first, what == "doc")?),
         ("doc" | "moduledoc", ..) => return Err(bad_declaration(first.first_location(), "doc")),
         (_, _, []) => Attribute::Other(name.atom, normalise_attribute(first).map_err(|_| bad(first, "bad attribute"))?),
@@ -261,7 +264,7 @@ fn function_names(list: &Expr) -> Parsed<Vec<FunctionName>> {
     })
 }
 
-/// The value of `-doc` or `-moduledoc`: text, a file, `hidden`, a boolean or metadata.
+/// The value of `-doc` or `-moduledoc`, if it is no string: a binary, a file, `hidden`, a boolean or metadata.
 fn documentation(value: &Expr, allows_equiv: bool) -> Parsed<Term> {
     let not_a_term = |_| bad(value, "bad attribute");
     let pair = |field: &MapField| {
@@ -278,7 +281,6 @@ fn documentation(value: &Expr, allows_equiv: bool) -> Parsed<Term> {
     let term = match &value.kind {
         ExprKind::Map(None, fields) => Some(Term::map(fields.iter().map(pair).collect::<Parsed<Vec<_>>>()?)),
         ExprKind::Binary(_) => Some(normalise(value).map_err(not_a_term)?).filter(|term| term.as_binary().is_some()),
-        ExprKind::String(text) => Some(Term::string(text)),
         ExprKind::Atom(atom) if matches!(atom.as_str(), "true" | "false" | "hidden") => Some((*atom).into()),
         ExprKind::Tuple(elements) => match &elements[..] {
             [tag, Expr { kind: ExprKind::String(_), .. }] if tag.as_atom() == Some(atom!("file")) => {
