@@ -5,6 +5,7 @@ mod command_line;
 mod diagnostics;
 mod documentation;
 mod front_end;
+mod hot_loading;
 mod options;
 mod otp_tools;
 mod support;

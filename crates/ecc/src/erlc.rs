@@ -231,7 +231,7 @@ fn environment_options() -> Vec<CompileOption> {
 }
 
 /// A flag's value: the rest of its own argument, or else the next one.
-fn value(name: &str, attached: &str, rest: &mut Rest) -> Result<OsString, String> {
+pub fn value(name: &str, attached: &str, rest: &mut Rest) -> Result<OsString, String> {
     if !attached.is_empty() {
         return Ok(attached.into());
     }

@@ -1,7 +1,7 @@
-//! The client of `ecc_helper.erl`, which runs in the user's VM.
+//! The client of a module that runs in the user's VM: `ecc_helper.erl` or `ecc_loader.erl`.
 //!
-//! Each frame is a 32-bit length and that many bytes. The first has the helper's BEAM file and code path. The rest are requests
-//! and replies: a 64-bit id, then a term. Requests run side by side, so replies come in any order.
+//! Each frame is a 32-bit length and that many bytes. The first has the module and the arguments of its `serve`.
+//! The rest are requests and replies: a 64-bit id, then a term. Replies come in any order.
 
 use std::io::{self, Read, Write};
 use std::process::{Child, Command};
@@ -48,13 +48,29 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Helper {
-    /// Starts the VM, and does not wait for it to boot.
+    /// Starts a VM for parse transforms.
     pub(crate) fn start(installation: &Installation, path: &CodePath) -> Result<Helper, HelperError> {
+        let mut command = Command::new(&installation.erl);
+        command.env("ERL_LIBS", env::join_paths(&path.libraries).map_err(io::Error::other)?);
+        let folders = |folders: &mut dyn Iterator<Item = _>| {
+            Term::list(folders.map(|folder: &std::path::PathBuf| Term::string(&folder.to_string_lossy())))
+        };
+        let front = folders(&mut path.front.iter());
+        let back = folders(&mut path.back.iter().chain(&path.output));
+        Helper::serving(SOURCE, Term::list([front, back]), installation, command)
+    }
+
+    /// Starts the VM with `command`, and does not wait for it to boot. It calls `serve` of the module in `source`.
+    pub(crate) fn serving(
+        source: &str,
+        arguments: Term,
+        installation: &Installation,
+        mut command: Command,
+    ) -> Result<Helper, HelperError> {
         let mut options = compile::Options::default();
         options.release = installation.release().ok_or(HelperError::TooOld)?;
-        let beam = compile::string(SOURCE, &options).map_err(HelperError::Compile)?.bytes;
+        let compiled = compile::string(source, &options).map_err(HelperError::Compile)?;
 
-        let mut command = Command::new(&installation.erl);
         command.args([
             "+sbwt",
             "none",
@@ -70,18 +86,12 @@ impl Helper {
             "1024",
         ]);
         command.args(["-noinput", "-boot", "no_dot_erlang", "-eval", &channel::bootstrap()]);
-        command
-            .env("ERL_LIBS", env::join_paths(&path.libraries).map_err(io::Error::other)?)
-            .env("ERL_CRASH_DUMP_SECONDS", "0");
+        command.env("ERL_CRASH_DUMP_SECONDS", "0");
         let (vm, mut requests, replies) = channel::spawn(command)?;
 
-        let folders = |folders: &mut dyn Iterator<Item = _>| {
-            Term::list(folders.map(|folder: &std::path::PathBuf| Term::string(&folder.to_string_lossy())))
-        };
-        let front = folders(&mut path.front.iter());
-        let back = folders(&mut path.back.iter().chain(&path.output));
+        let start = Term::tuple([compiled.module.into(), Term::binary(compiled.bytes), arguments]);
         // If the VM has already gone, the first request finds out.
-        _ = send(&mut requests, &[], &external::encode(&Term::tuple([Term::binary(beam), front, back])));
+        _ = send(&mut requests, &[], &external::encode(&start));
 
         let waiting = Arc::new(Mutex::new(Some(FxHashMap::default())));
         let helper = Helper { vm, requests: Mutex::new((0, requests)), waiting: waiting.clone() };
@@ -150,9 +160,9 @@ mod channel {
         let output = if cfg!(unix) { 0 } else { 1 };
         format!(
             "Port = open_port({{fd, 0, {output}}}, [binary, eof, {{packet, 4}}]), \
-             {{Beam, Front, Back}} = receive {{Port, {{data, Start}}}} -> binary_to_term(Start); {{Port, eof}} -> halt() end, \
-             {{module, Helper}} = code:load_binary(ecc_helper, [], Beam), \
-             Helper:serve(Port, Front, Back)."
+             {{Helper, Beam, Arguments}} = receive {{Port, {{data, Start}}}} -> binary_to_term(Start); {{Port, eof}} -> halt() end, \
+             {{module, Helper}} = code:load_binary(Helper, [], Beam), \
+             apply(Helper, serve, [Port | Arguments])."
         )
     }
 

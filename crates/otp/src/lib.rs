@@ -1,6 +1,6 @@
 //! The user's Erlang/OTP as a compile environment: its headers, its behaviours, and a VM for parse transforms.
 //!
-//! Nothing is looked at before it is needed, and only a parse transform starts a VM.
+//! Nothing is looked at before it is needed, and only a parse transform or a connection to a [`Node`] starts a VM.
 //!
 //! ```
 //! use compile::{Compiler, Options};
@@ -17,6 +17,7 @@
 mod code_path;
 mod helper;
 mod installation;
+mod node;
 mod transform;
 
 use std::io;
@@ -29,6 +30,7 @@ use compile::{Environment, Files, Transformed};
 use erl_parse::ast::Form;
 use helper::{Helper, HelperError};
 pub use installation::Installation;
+pub use node::{Cookie, LoadError, Node, OldCode, OldCodeUser};
 use term::{Atom, Term};
 
 /// The file system, a code path, and the OTP whose `erl` is on `PATH`, if there is one.

@@ -47,10 +47,10 @@ pub fn run(arguments: &[OsString]) -> Status {
 }
 
 /// The file system, but for one file that an editor has not saved.
-struct Unsaved {
-    path: PathBuf,
-    text: Vec<u8>,
-    otp: Otp,
+pub struct Unsaved {
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+    pub otp: Otp,
 }
 
 impl Files for Unsaved {

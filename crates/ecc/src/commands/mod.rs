@@ -6,6 +6,7 @@ mod chunks;
 pub mod compile;
 mod consult;
 mod forms;
+mod load;
 mod tokens;
 
 use std::ffi::OsString;
@@ -30,6 +31,12 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Compile modules and load them into a running node
+    #[command(disable_help_flag = true)]
+    Load {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
     /// Summarise a BEAM file, or print chunks of it as terms
     Chunks(chunks::Arguments),
     /// Inspect, compare and strip BEAM files
@@ -48,6 +55,7 @@ impl Command {
         match self {
             Command::Compile { arguments } => compile::run(&arguments),
             Command::Check { arguments } => check::run(&arguments),
+            Command::Load { arguments } => load::run(&arguments),
             Command::Chunks(arguments) => chunks::run(arguments),
             Command::Beam(command) => beam::run(command),
             Command::Tokens(arguments) => tokens::run(arguments),
