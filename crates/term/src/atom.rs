@@ -82,6 +82,11 @@ impl Atom {
         })
     }
 
+    /// The atom with this text, if it has been interned.
+    pub fn existing(text: &str) -> Option<Atom> {
+        ATOMS.lock().unwrap_or_else(PoisonError::into_inner).get(text).copied()
+    }
+
     fn intern(text: &str) -> Atom {
         let mut atoms = ATOMS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&atom) = atoms.get(text) {

@@ -16,6 +16,8 @@ mod map;
 mod order;
 pub mod print;
 mod release;
+#[doc(hidden)]
+pub mod size;
 mod term;
 
 pub use atom::Atom;
@@ -23,7 +25,7 @@ pub use bits::Bits;
 pub use map::Map;
 pub use num_bigint::BigInt;
 pub use release::Release;
-pub use term::{Cons, Elements, Fun, FunctionName, Mfa, Term, Tuple};
+pub use term::{Closure, Cons, Elements, Fun, FunctionName, Mfa, Record, Term, Tuple};
 
 /// Runs one level of a recursion, on a fresh stack segment if the current one is nearly full.
 ///

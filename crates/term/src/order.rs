@@ -29,8 +29,11 @@ fn rank(term: &Term) -> u8 {
         Term::Integer(_) | Term::BigInteger(_) => 0,
         Term::Float(_) => 1,
         Term::Atom(_) => 2,
+        Term::Reference(_) => 3,
         Term::Fun(_) => 4,
+        Term::Pid(_) => 6,
         Term::Tuple(_) => 7,
+        Term::Record(_) => 8,
         Term::Map(_) => 9,
         Term::Nil => 10,
         Term::Cons(_) => 11,
@@ -68,6 +71,11 @@ fn order(mut a: &Term, mut b: &Term, numbers: Numbers) -> Ordering {
                 .then_with(|| pairwise(pairs().map(|(a, b)| (a.0, b.0)), Numbers::Exact))
                 .then_with(|| pairwise(pairs().map(|(a, b)| (a.1, b.1)), numbers))
         }
+        (Term::Record(a), Term::Record(b)) => (a.module, a.name, a.exported, a.fields.len(), &a.fields)
+            .cmp(&(b.module, b.name, b.exported, b.fields.len(), &b.fields))
+            .then_with(|| pairwise(a.values.iter().zip(b.values.iter()), numbers)),
+        (Term::Reference(a), Term::Reference(b)) => a.cmp(b),
+        (Term::Pid(a), Term::Pid(b)) => a.cmp(b),
         _ => rank(a).cmp(&rank(b)),
     }
 }
@@ -78,6 +86,11 @@ fn pairwise<'a>(pairs: impl Iterator<Item = (&'a Term, &'a Term)>, numbers: Numb
 
 /// Compares without rounding the integer.
 fn against_float(integer: &Term, float: f64) -> Ordering {
+    if let Term::Integer(small) = integer
+        && small.unsigned_abs() < 1 << f64::MANTISSA_DIGITS
+    {
+        return (*small as f64).partial_cmp(&float).unwrap_or(Ordering::Equal);
+    }
     let whole = Term::from(BigInt::from_f64(float.trunc()).unwrap_or_default());
     integer.cmp(&whole).then_with(|| 0.0.partial_cmp(&float.fract()).unwrap_or(Ordering::Equal))
 }
@@ -125,6 +138,9 @@ impl Hash for Term {
                 elements.rest().hash(state);
             }),
             Term::Bits(bits) => bits.hash(state),
+            Term::Record(record) => recurse(|| (record.name, &record.values[..]).hash(state)),
+            Term::Reference(number) => number.hash(state),
+            Term::Pid(number) => number.hash(state),
         }
     }
 }

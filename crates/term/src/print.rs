@@ -51,9 +51,19 @@ impl Format {
             Term::BigInteger(value) => write!(out, "{value}"),
             Term::Float(value) => out.write_str(&float(*value)),
             Term::Atom(atom) => write_atom(out, *atom, self.unicode),
-            Term::Fun(fun) => match **fun {
+            Term::Fun(fun) => match &**fun {
                 Fun::External(mfa) => write!(out, "fun {mfa}"),
+                Fun::Local(closure) => write!(out, "{closure:?}"),
             },
+            Term::Reference(number) => write!(out, "#Ref<0.0.0.{number}>"),
+            Term::Pid(number) => write!(out, "<0.{number}.0>"),
+            Term::Record(record) => recurse(|| {
+                write!(out, "#{}:{}{{", record.module, record.name)?;
+                for (index, (field, value)) in record.fields.iter().zip(record.values.iter()).enumerate() {
+                    write!(out, "{}{field} = {}", if index == 0 { "" } else { "," }, self.show(value))?;
+                }
+                out.write_char('}')
+            }),
             Term::Nil => out.write_str("[]"),
             Term::Bits(bits) => self.write_bits(out, bits),
             Term::Tuple(elements) => {

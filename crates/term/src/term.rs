@@ -1,6 +1,10 @@
-use std::mem;
-use std::ops::Deref;
+use std::any::Any;
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::ops::{Deref, DerefMut};
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
+use std::{fmt, mem};
 
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
@@ -34,6 +38,12 @@ pub enum Term {
     Cons(Arc<Cons>),
     /// A binary or bitstring.
     Bits(Arc<Bits>),
+    /// A native record.
+    Record(Arc<Record>),
+    /// A reference made in the interpreter.
+    Reference(u64),
+    /// The identifier of the interpreter's process.
+    Pid(u32),
 }
 
 const _: () = assert!(size_of::<Term>() == 16);
@@ -64,6 +74,40 @@ pub struct Mfa {
 pub enum Fun {
     /// `fun M:F/A`.
     External(Mfa),
+    /// A fun made in the interpreter.
+    Local(Closure),
+}
+
+/// A fun with the values that it has captured. The fields are the interpreter's, and may change in any release.
+#[derive(Clone)]
+pub struct Closure {
+    /// The function behind it, with the arity that callers see.
+    pub function: Mfa,
+    /// Tells versions of a module apart.
+    #[doc(hidden)]
+    pub version: u32,
+    #[doc(hidden)]
+    pub index: u32,
+    #[doc(hidden)]
+    pub captured: Tuple,
+    #[doc(hidden)]
+    pub code: Arc<dyn Any + Send + Sync + RefUnwindSafe>,
+}
+
+/// A value of a native record.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Record {
+    /// The module that defines it.
+    pub module: Atom,
+    /// Its name.
+    pub name: Atom,
+    /// Whether other modules may use its fields.
+    pub exported: bool,
+    /// The names of its fields, in the order of the definition.
+    pub fields: Arc<[Atom]>,
+    /// The value of each field.
+    pub values: Tuple,
 }
 
 /// The elements of a tuple.
@@ -86,10 +130,69 @@ impl FunctionName {
     }
 }
 
+impl Fun {
+    /// The function that it calls, with the number of arguments that it takes.
+    pub fn function(&self) -> Mfa {
+        match self {
+            Fun::External(function) | Fun::Local(Closure { function, .. }) => *function,
+        }
+    }
+}
+
+impl Closure {
+    fn identity(&self) -> (Atom, u32, u32, &[Term]) {
+        (self.function.module, self.index, self.version, &self.captured)
+    }
+}
+
+impl Ord for Closure {
+    fn cmp(&self, other: &Self) -> Ordering {
+        recurse(|| self.identity().cmp(&other.identity()))
+    }
+}
+
+impl PartialOrd for Closure {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Closure {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Closure {}
+
+impl Hash for Closure {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        recurse(|| self.identity().hash(state));
+    }
+}
+
+impl fmt::Debug for Closure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#Fun<{}.{}.{}>", self.function.module, self.index, self.version)
+    }
+}
+
+impl Record {
+    /// A record with a value for each field.
+    pub fn new(module: Atom, name: Atom, exported: bool, fields: Arc<[Atom]>, values: Tuple) -> Self {
+        Record { module, name, exported, fields, values }
+    }
+
+    /// Where a field's value is.
+    pub fn position(&self, field: Atom) -> Option<usize> {
+        self.fields.iter().position(|&name| name == field)
+    }
+}
+
 impl Term {
     /// A tuple of these elements.
     pub fn tuple(elements: impl IntoIterator<Item = Term>) -> Term {
-        Term::Tuple(Arc::new(Tuple(elements.into_iter().collect())))
+        Term::Tuple(Arc::new(elements.into_iter().collect()))
     }
 
     /// `[head | tail]`.
@@ -200,6 +303,18 @@ impl Deref for Tuple {
     }
 }
 
+impl DerefMut for Tuple {
+    fn deref_mut(&mut self) -> &mut [Term] {
+        &mut self.0
+    }
+}
+
+impl FromIterator<Term> for Tuple {
+    fn from_iter<I: IntoIterator<Item = Term>>(elements: I) -> Self {
+        Tuple(elements.into_iter().collect())
+    }
+}
+
 impl Drop for Tuple {
     fn drop(&mut self) {
         recurse(|| drop(mem::take(&mut self.0)));
@@ -242,6 +357,7 @@ term_from! {
     BigInt => |value| value.to_i64().map_or_else(|| Term::BigInteger(Arc::new(value)), Term::Integer);
     Bits => |bits| Term::Bits(Arc::new(bits));
     Map => |map| Term::Map(Arc::new(map));
+    Record => |record| Term::Record(Arc::new(record));
     Mfa => |mfa| Term::Fun(Arc::new(Fun::External(mfa)));
     FunctionName => |function| Term::tuple([function.name.into(), function.arity.into()]);
 }

@@ -61,6 +61,7 @@ mod expr;
 mod form;
 mod operator;
 mod types;
+mod walk;
 
 pub use expr::*;
 pub use form::*;

@@ -1,7 +1,7 @@
 //! Comparisons, type tests, and the functions that take terms apart or convert them.
 
 use super::{Bif, Outcome, badarg};
-use crate::{Atom, Bits, Fun, Map, Mfa, Term, atom};
+use crate::{Atom, Bits, Map, Mfa, Term, atom};
 
 pub(super) fn test(name: &str, arity: u32) -> Option<Bif> {
     macro_rules! is {
@@ -30,7 +30,10 @@ pub(super) fn test(name: &str, arity: u32) -> Option<Bif> {
         ("is_list", 1) => is!(Term::Nil | Term::Cons(_)),
         ("is_map", 1) => is!(Term::Map(_)),
         ("is_tuple", 1) => is!(Term::Tuple(_)),
-        ("is_pid" | "is_port" | "is_reference" | "is_record", 1) => |_| Ok(false.into()),
+        ("is_pid", 1) => is!(Term::Pid(_)),
+        ("is_record", 1) => is!(Term::Record(_)),
+        ("is_reference", 1) => is!(Term::Reference(_)),
+        ("is_port", 1) => |_| Ok(false.into()),
         ("is_binary", 1) => |a| Ok(a[0].as_binary().is_some().into()),
         ("is_integer", 1) => |a| Ok(a[0].is_integer().into()),
         ("is_number", 1) => |a| Ok(a[0].is_number().into()),
@@ -42,16 +45,21 @@ pub(super) fn test(name: &str, arity: u32) -> Option<Bif> {
         },
         ("is_function", 2) => |a| match &a[0] {
             _ if !a[1].is_integer() || a[1] < Term::from(0) => Err(badarg()),
-            Term::Fun(fun) => Ok(matches!(**fun, Fun::External(mfa) if a[1] == mfa.arity.into()).into()),
+            Term::Fun(fun) => Ok((a[1] == fun.function().arity.into()).into()),
             _ => Ok(false.into()),
         },
-        ("is_record", 2) => |a| Ok((tuple(&a[0]).ok().and_then(<[_]>::first) == Some(&atom(&a[1])?.into())).into()),
+        ("is_record", 2) => |a| match (&a[0], atom(&a[1])?) {
+            (Term::Record(record), name) => Ok((record.name == name).into()),
+            (other, tag) => Ok((other.as_tuple().and_then(<[_]>::first) == Some(&tag.into())).into()),
+        },
         ("is_record", 3) => |a| match (atom(&a[1])?, &a[2]) {
             (tag, Term::Integer(size)) => {
                 let elements = a[0].as_tuple().unwrap_or_default();
                 Ok((elements.len() as i64 == *size && elements.first() == Some(&tag.into())).into())
             }
-            (_, Term::Atom(_)) => Ok(false.into()),
+            (module, Term::Atom(name)) => {
+                Ok(matches!(&a[0], Term::Record(record) if (record.module, record.name) == (module, *name)).into())
+            }
             _ => Err(badarg()),
         },
         _ => return None,
@@ -64,7 +72,11 @@ pub(super) fn bif(name: &str, arity: u32) -> Option<Bif> {
         ("max", 2) => |a| Ok(a[usize::from(a[0].compare(&a[1]).is_lt())].clone()),
         ("hd", 1) => |a| if let Term::Cons(cell) = &a[0] { Ok(cell.head.clone()) } else { Err(badarg()) },
         ("tl", 1) => |a| if let Term::Cons(cell) = &a[0] { Ok(cell.tail.clone()) } else { Err(badarg()) },
-        ("length", 1) => |a| Ok(list(&a[0])?.len().into()),
+        ("length", 1) => |a| {
+            let mut elements = a[0].elements();
+            let length = elements.by_ref().count();
+            if matches!(elements.rest(), Term::Nil) { Ok(length.into()) } else { Err(badarg()) }
+        },
         ("++", 2) => |a| Ok(Term::list_with_tail(list(&a[0])?.into_iter().cloned(), a[1].clone())),
         ("element", 2) => |a| Ok(tuple(&a[1])?[position(a)?].clone()),
         ("setelement", 3) => |a| {
@@ -152,7 +164,10 @@ fn decimal(term: &Term) -> Result<String, Term> {
 fn binary_part(binary: &Term, start: &Term, length: &Term) -> Outcome {
     let part = || {
         let (start, end) = (start.as_i64()?, start.as_i64()?.checked_add(length.as_i64()?)?);
-        binary.as_binary()?.get(usize::try_from(start.min(end)).ok()?..usize::try_from(start.max(end)).ok()?)
+        let Term::Bits(bits) = binary else { return None };
+        let in_bits = |bytes: i64| usize::try_from(bytes).ok()?.checked_mul(8);
+        let (first, last) = (in_bits(start.min(end))?, in_bits(start.max(end))?);
+        bits.as_bytes().and_then(|_| bits.part(first, last - first))
     };
-    part().map(Term::binary).ok_or_else(badarg)
+    part().map(Term::from).ok_or_else(badarg)
 }

@@ -29,6 +29,7 @@ pub(super) fn operator(name: &str, arity: u32) -> Option<Bif> {
         ("+", 1) => |a| if a[0].is_number() { Ok(a[0].clone()) } else { Err(badarith()) },
         ("abs", 1) => |a| match &a[0] {
             Term::Float(value) => Ok(value.abs().into()),
+            Term::Integer(value) => Ok(value.unsigned_abs().into()),
             other => Ok(integer(other).map_err(|_| badarg())?.abs().into()),
         },
         ("float", 1) => |a| a[0].to_float().map(Term::Float).ok_or_else(badarg),
@@ -187,6 +188,7 @@ fn shift_left(value: &Term, distance: i64) -> Outcome {
 
 fn whole(number: &Term, round: fn(f64) -> f64) -> Outcome {
     match number {
+        Term::Float(value) if value.abs() < 1e18 => Ok((round(*value) as i64).into()),
         Term::Float(value) => BigInt::from_f64(round(*value)).map(Term::from).ok_or_else(badarg),
         _ if number.is_integer() => Ok(number.clone()),
         _ => Err(badarg()),

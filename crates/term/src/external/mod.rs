@@ -21,9 +21,12 @@ use crate::Term;
 /// The byte that opens each kind of term.
 mod tag {
     pub const VERSION: u8 = 131;
+    pub const RECORD: u8 = 67;
     pub const NEW_FLOAT: u8 = 70;
     pub const BIT_BINARY: u8 = 77;
     pub const COMPRESSED: u8 = 80;
+    pub const NEW_PID: u8 = 88;
+    pub const NEWER_REFERENCE: u8 = 90;
     pub const SMALL_INTEGER: u8 = 97;
     pub const INTEGER: u8 = 98;
     pub const FLOAT: u8 = 99;

@@ -1,7 +1,7 @@
 use num_bigint::{BigInt, Sign};
 
 use super::{tag, zlib};
-use crate::{Atom, Bits, Mfa, Term, recurse};
+use crate::{Atom, Bits, Mfa, Record, Term, recurse};
 
 /// Why bytes are not a term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -133,10 +133,10 @@ impl<'a> Reader<'a> {
                 }
                 _ => return Err(Fault::Invalid("fun")),
             },
-            67 => return Err(Fault::Unsupported("a native record")),
-            88 | 103 => return Err(Fault::Unsupported("a pid")),
+            tag::RECORD => self.record()?,
+            tag::NEW_PID | 103 => return Err(Fault::Unsupported("a pid")),
             89 | 102 | 120 => return Err(Fault::Unsupported("a port")),
-            90 | 101 | 114 => return Err(Fault::Unsupported("a reference")),
+            tag::NEWER_REFERENCE | 101 | 114 => return Err(Fault::Unsupported("a reference")),
             112 | 117 => return Err(Fault::Unsupported("a local fun")),
             _ => return Err(Fault::UnknownTag(tag)),
         })
@@ -146,6 +146,14 @@ impl<'a> Reader<'a> {
         let start = self.pending.len();
         recurse(|| (0..count).try_for_each(|_| self.term().map(|term| self.pending.push(term))))?;
         Ok(self.pending.drain(start..))
+    }
+
+    fn record(&mut self) -> Result<Term, Fault> {
+        let count = self.length::<4>()?;
+        let exported = self.array()? != [0];
+        let names: Option<Vec<Atom>> = self.terms(2 + count)?.map(|name| name.as_atom()).collect();
+        let Some([module, name, fields @ ..]) = names.as_deref() else { return Err(Fault::Invalid("record")) };
+        Ok(Record::new(*module, *name, exported, fields.into(), self.terms(count)?.collect()).into())
     }
 
     fn big_integer<const N: usize>(&mut self) -> Result<Term, Fault> {

@@ -3,6 +3,8 @@ use num_bigint::{BigInt, Sign};
 use super::tag;
 use crate::{Atom, Bits, Fun, Term, recurse};
 
+const NO_NODE: &str = "nonode@nohost";
+
 /// Writes one term piece by piece, so that a caller need not build it first.
 ///
 /// A tuple or map is its header followed by its elements; a list also ends in its tail.
@@ -155,6 +157,23 @@ impl Writer {
             Term::Nil => self.nil(),
             Term::Bits(bits) => self.bits(bits),
             Term::Fun(fun) => self.fun(fun),
+            Term::Pid(number) => {
+                self.bytes.push(tag::NEW_PID);
+                self.atom_text(NO_NODE);
+                self.raw([*number, 0, 0].map(u32::to_be_bytes).as_flattened());
+            }
+            Term::Reference(number) => {
+                self.header_16(tag::NEWER_REFERENCE, 3);
+                self.atom_text(NO_NODE);
+                // The creation comes first, and the first word after it holds only 18 bits.
+                self.raw([0, 0, *number as u32, (number >> 32) as u32].map(u32::to_be_bytes).as_flattened());
+            }
+            Term::Record(record) => recurse(|| {
+                self.header_32(tag::RECORD, record.fields.len() as u32);
+                self.bytes.push(record.exported.into());
+                [record.module, record.name].iter().chain(&*record.fields).for_each(|&name| self.atom(name));
+                record.values.iter().for_each(|value| self.term(value));
+            }),
             Term::Cons(_) => recurse(|| self.list(term)),
             Term::Tuple(tuple) => recurse(|| {
                 self.tuple_header(tuple.len());
@@ -188,8 +207,9 @@ impl Writer {
         }
     }
 
+    /// Interpreted code cannot travel, so a closure is written as the name of its function.
     fn fun(&mut self, fun: &Fun) {
-        let Fun::External(mfa) = fun;
+        let mfa = fun.function();
         self.bytes.push(tag::EXPORT);
         self.atom(mfa.module);
         self.atom(mfa.function);
