@@ -84,9 +84,13 @@ fn deterministic_output_does_not_depend_on_the_folder() {
 
 #[test]
 fn compressed_and_older_formats_load() {
-    for options in
-        [&["+compressed"][..], &["+r27"], &["--otp", "27"], &["--otp", "28"], &["+no_line_info", "+no_ssa_opt"]]
-    {
+    for options in [
+        &["+compressed"][..],
+        &["+r27"],
+        &["--target", "otp27"],
+        &["--target", "otp28"],
+        &["+no_line_info", "+no_ssa_opt"],
+    ] {
         let sandbox = compiled(options);
         assert_eq!(sandbox.eval(CALLS), RESULTS, "{options:?}");
         assert_eq!(fs::read(sandbox.path("m.beam")).unwrap().starts_with(b"FOR1"), options != ["+compressed"]);

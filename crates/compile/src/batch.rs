@@ -24,23 +24,30 @@ impl Compiler<'_> {
     /// `finish` runs as soon as a module is done. If it saves the module where the environment looks for modules, those
     /// that use it as a behaviour or parse transform find it there.
     pub fn files<R: Send>(&self, paths: &[PathBuf], options: &Options, finish: impl Fn(Outcome) -> R + Sync) -> Vec<R> {
-        if let [only] = paths {
-            return vec![finish(self.file(only, options))];
+        let files: Vec<_> = paths.iter().map(|path| (path.as_path(), options)).collect();
+        self.batch(&files, |_, outcome| finish(outcome))
+    }
+
+    /// Like [`Self::files`], with options for each file. `finish` is also given the file's index, and runs on the
+    /// thread that ran the file's parse transforms.
+    pub fn batch<R: Send>(&self, files: &[(&Path, &Options)], finish: impl Fn(usize, Outcome) -> R + Sync) -> Vec<R> {
+        if let [(path, options)] = files {
+            return vec![finish(0, self.file(path, options))];
         }
-        let names: Vec<Atom> = paths.iter().map(|path| module_of(path)).collect();
+        let names: Vec<Atom> = files.iter().map(|(path, _)| module_of(path)).collect();
         let listed: FxHashSet<Atom> = names.iter().copied().collect();
-        let mut order: Vec<usize> = (0..paths.len()).collect();
-        order.sort_by_cached_key(|&index| Reverse(paths[index].metadata().map_or(0, |file| file.len())));
+        let mut order: Vec<usize> = (0..files.len()).collect();
+        order.sort_by_cached_key(|&index| Reverse(files[index].0.metadata().map_or(0, |file| file.len())));
 
         let (mut done, mut waiting) = (Vec::new(), Vec::new());
         let first_round = in_parallel(order, |index| {
-            let parsed = self.parse(&paths[index], options);
+            let parsed = self.parse(files[index].0, files[index].1);
             let mut mentions = FxHashSet::default();
             if !parsed.inputs().transforms.is_empty() {
                 self.environment.expect_transforms();
                 parsed.forms().iter().for_each(|form| find_atoms(&form.to_term(), &listed, &mut mentions));
             } else if !parsed.inputs().behaviours.iter().any(|behaviour| listed.contains(behaviour)) {
-                return Ok((index, finish(parsed.finish())));
+                return Ok((index, finish(index, parsed.finish())));
             }
             Err(Box::new(Waiting { index, name: names[index], parsed, mentions }))
         });
@@ -48,7 +55,7 @@ impl Compiler<'_> {
 
         while !waiting.is_empty() {
             let ready = self.next_round(&mut waiting, &listed);
-            done.extend(in_parallel(ready, |module| (module.index, finish(module.parsed.finish()))));
+            done.extend(in_parallel(ready, |module| (module.index, finish(module.index, module.parsed.finish()))));
         }
         done.sort_by_key(|(index, _)| *index);
         done.into_iter().map(|(_, result)| result).collect()

@@ -24,6 +24,13 @@ impl Behaviours {
     }
 }
 
+impl Compiler<'_> {
+    /// The callbacks of a behaviour and its optional ones, as the module's BEAM file has them now.
+    pub fn callbacks(&self, module: Atom) -> Option<[Term; 2]> {
+        read(self.environment, module).map(|callbacks| [callbacks.all, callbacks.optional])
+    }
+}
+
 pub(crate) struct Lookup<'a> {
     pub compiler: &'a Compiler<'a>,
     pub release: Release,

@@ -122,6 +122,7 @@ impl Unit<'_> {
         }
         self.inputs.absent.extend(report.missing.into_iter().flat_map(|missing| missing.tried));
         self.inputs.variables = report.variables;
+        self.inputs.applications = report.applications;
         for paths in [&mut self.inputs.headers, &mut self.inputs.absent] {
             paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
             paths.dedup();

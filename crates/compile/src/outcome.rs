@@ -58,6 +58,8 @@ pub struct Inputs {
     pub absent: Vec<PathBuf>,
     /// The environment variables in the names of its headers, with their values.
     pub variables: Vec<(String, Option<String>)>,
+    /// The applications in which `-include_lib` looked for headers.
+    pub applications: Vec<String>,
     /// The behaviours that it declares.
     pub behaviours: Vec<Atom>,
     /// The parse transforms that the environment runs for it. These may read anything.

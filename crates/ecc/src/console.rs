@@ -47,3 +47,19 @@ pub fn error_format(asked: Option<diagnostic::Format>, release: Release) -> diag
         other => other.unwrap_or_default(),
     }
 }
+
+pub fn parse_error_format(name: &str) -> Result<diagnostic::Format, &'static str> {
+    match name {
+        "erlc" => Ok(diagnostic::Format::Erlc),
+        "rich" => Ok(diagnostic::Format::Rich { colour: false }),
+        "json" => Ok(diagnostic::Format::Json),
+        _ => Err("--error-format takes erlc, rich or json"),
+    }
+}
+
+/// Silences Rust's own message for a panic, since the compiler reports one as an internal error of the module.
+pub fn report_panics_as_errors() {
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+}

@@ -3,13 +3,15 @@
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use compile::{CompileOption, Options, Stage};
 use diagnostic::Format;
 use otp::{CodePath, Otp};
-use term::{Atom, Release, Term, atom};
+use term::{Atom, Term, atom};
 
 use crate::console;
+use crate::target::Target;
 
 pub const USAGE: &str = include_str!("usage.txt");
 
@@ -17,6 +19,8 @@ pub const USAGE: &str = include_str!("usage.txt");
 pub struct Invocation {
     pub files: Vec<PathBuf>,
     pub options: Options,
+    /// The arguments that erlc has too, apart from the files.
+    pub erlc_flags: Vec<OsString>,
     /// The code path and the installed OTP.
     pub otp: Otp,
     /// Something to show instead of compiling.
@@ -34,6 +38,7 @@ pub enum Question {
 #[derive(Default)]
 struct Parser {
     files: Vec<PathBuf>,
+    erlc_flags: Vec<OsString>,
     defines: Vec<CompileOption>,
     includes: Vec<PathBuf>,
     /// The options that erlc puts before the `+term`s, last one first.
@@ -46,7 +51,7 @@ struct Parser {
     verbose: bool,
     code_path: CodePath,
     own: Options,
-    release: Option<Release>,
+    target: Target,
     error_format: Option<Format>,
     stdin_path: Option<PathBuf>,
     question: Option<Question>,
@@ -66,9 +71,13 @@ impl Invocation {
             } else if let Some(flag) = text.strip_prefix("--") {
                 parser.long_flag(flag, &mut rest)?;
             } else if let Some(flag) = text.strip_prefix('-') {
+                let following = rest.as_slice();
                 parser.flag(flag, &mut rest)?;
+                parser.erlc_flags.push(argument.clone());
+                parser.erlc_flags.extend_from_slice(&following[..following.len() - rest.len()]);
             } else if let Some(option) = text.strip_prefix('+') {
                 parser.trailing.push(CompileOption::from_term(&term(option)?));
+                parser.erlc_flags.push(argument.clone());
             } else {
                 parser.files.push(argument.into());
             }
@@ -93,19 +102,10 @@ impl Parser {
                     _ => return Err("--emit takes core or ssa".into()),
                 });
             }
-            "error-format" => {
-                self.error_format = Some(match value()?.to_str() {
-                    Some("erlc") => Format::Erlc,
-                    Some("rich") => Format::Rich { colour: false },
-                    Some("json") => Format::Json,
-                    _ => return Err("--error-format takes erlc, rich or json".into()),
-                });
-            }
+            "error-format" => self.error_format = Some(console::parse_error_format(&value()?.to_string_lossy())?),
             "stdin-path" => self.stdin_path = Some(value()?.into()),
-            "otp" => {
-                let release = value()?.to_str().and_then(|number| Release::from_number(number.parse().ok()?));
-                self.release = Some(release.ok_or("--otp takes 27, 28 or 29")?);
-            }
+            "target" => self.target.release = Some(value()?.to_string_lossy().parse()?),
+            "otp-root" => self.target.root = Some(value()?.into()),
             _ => return Err(unknown(&format!("-{flag}"))),
         }
         Ok(())
@@ -197,25 +197,32 @@ impl Parser {
         options.extend(environment_options());
 
         self.code_path.output = (self.files.len() > 1).then_some(folder);
-        let otp = Otp::new(self.code_path);
-        options.release = self.release.unwrap_or_else(|| installed_release(&otp));
+        let (installation, release) = self.target.resolve()?;
+        let otp = Otp::new(self.code_path).with_installation(installation);
+        options.release = release;
         let shortened =
             |file: &PathBuf| absolute(file).strip_prefix(&here).map_or_else(|_| absolute(file), PathBuf::from);
         options.error_format = console::error_format(self.error_format, options.release);
         let (files, stdin_path) = (self.files.iter().map(shortened).collect(), self.stdin_path.as_ref().map(shortened));
-        Ok(Invocation { files, options, otp, question: self.question, stdin_path })
+        Ok(Invocation { files, options, erlc_flags: self.erlc_flags, otp, question: self.question, stdin_path })
     }
 }
 
-fn installed_release(otp: &Otp) -> Release {
-    let Some(installation) = otp.installation() else { return Release::default() };
-    installation.release().unwrap_or_else(|| {
-        console::error("ecc: the erl on PATH is older than OTP 27 and cannot load this code; --otp names the target\n");
-        Release::Otp27
-    })
+/// OTP's own erlc.
+pub fn real_erlc(otp: &Otp) -> Result<Command, String> {
+    let erlc = otp.installation().ok_or("this needs OTP's own erlc, and there is no erl on PATH")?.erlc();
+    let is_this_program = erlc.canonicalize().ok() == env::current_exe().and_then(|this| this.canonicalize()).ok();
+    // A copy of ecc in erlc's place would go on starting itself.
+    if !erlc.is_file() || is_this_program || env::var_os("ECC_STARTED_ERLC").is_some() {
+        return Err(format!("this needs OTP's own erlc, which is not at {}", erlc.display()));
+    }
+    let mut command = Command::new(&erlc);
+    command.env("ECC_STARTED_ERLC", "1").env("ERLC_EMULATOR", erlc.with_file_name("erl"));
+    Ok(command)
 }
 
-fn environment_options() -> Vec<CompileOption> {
+/// The options in `ERL_COMPILER_OPTIONS`.
+pub fn environment_options() -> Vec<CompileOption> {
     let text = env::var("ERL_COMPILER_OPTIONS").unwrap_or_default();
     if text.trim().is_empty() {
         return Vec::new();

@@ -4,6 +4,7 @@ mod beam_files;
 mod commands;
 mod console;
 mod erlc;
+mod target;
 mod terms;
 
 use std::env;

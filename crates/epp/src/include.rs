@@ -81,7 +81,12 @@ impl Preprocessor<'_> {
     }
 
     /// Looks beside the current file, then along the include path, and last in the application that `name` starts with.
-    fn find_header(&self, name: &Path, in_library: bool, tried: &mut Vec<PathBuf>) -> Option<(PathBuf, Arc<Header>)> {
+    fn find_header(
+        &mut self,
+        name: &Path,
+        in_library: bool,
+        tried: &mut Vec<PathBuf>,
+    ) -> Option<(PathBuf, Arc<Header>)> {
         let mut attempt = |path: PathBuf| match self.headers.get(&path, self.options.release, self.files) {
             Ok(header) => Ok((path, header)),
             Err(kind) => {
@@ -100,6 +105,7 @@ impl Preprocessor<'_> {
         }
         let mut parts = name.components();
         let application = parts.next().filter(|_| in_library)?.as_os_str().to_str()?;
+        self.report.applications.push(application.into());
         attempt(join(&self.files.application_dir(application)?, parts.as_path())).ok()
     }
 

@@ -18,6 +18,8 @@ pub struct Report {
     pub missing: Vec<MissingInclude>,
     /// The environment variables that were consulted for names such as `"$ROOT/a.hrl"`, with their values.
     pub variables: Vec<(String, Option<String>)>,
+    /// The applications whose folders `-include_lib` asked for.
+    pub applications: Vec<String>,
     /// The features in force at the end.
     pub features: Features,
     /// Each expansion of a macro that the source defines, if [`Options::trace_macros`](crate::Options) is set.

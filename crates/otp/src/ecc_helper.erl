@@ -4,6 +4,8 @@
 
 -type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
 -type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Message :: binary()}.
+-type transform() :: {transform, module(), forms(), [term()]}.
+-type read() :: {file | application | variable, binary()} | {module, module()} | anything.
 -type result() :: {undefined}
                 | {crashed, binary()}
                 | {failed, [problem()]}
@@ -66,7 +68,19 @@ print(Request) ->
         _:_ -> {{error, put_chars}, <<>>}
     end.
 
--spec handle({transform, module(), forms(), [term()]}) -> result().
+-spec handle(transform() | {observe, transform()}) -> result() | {observed, result(), [read()]}.
+handle({observe, Request}) ->
+    Observer = spawn_link(fun() -> observe([]) end),
+    trace_reading(),
+    _ = erlang:trace(self(), true, [call, set_on_spawn, {tracer, Observer}]),
+    Result = handle(Request),
+    _ = erlang:trace(self(), false, [call]),
+    Delivered = erlang:trace_delivered(all),
+    receive {trace_delivered, all, Delivered} -> Observer ! {report, self()} end,
+    %% Calls into loaded modules are not traced, so any of them may have run.
+    Root = code:root_dir(),
+    Loaded = [{module, Module} || {Module, [_ | _] = File} <- code:all_loaded(), not lists:prefix(Root, File)],
+    receive {Observer, Reads} -> {observed, Result, lists:usort(Loaded ++ Reads)} end;
 handle({transform, Module, Forms, Options}) ->
     case code:ensure_loaded(Module) =:= {module, Module} andalso erlang:function_exported(Module, parse_transform, 2) of
         true ->
@@ -78,6 +92,39 @@ handle({transform, Module, Forms, Options}) ->
         false ->
             {undefined}
     end.
+
+-spec trace_reading() -> ok.
+trace_reading() ->
+    Readers = [{file, open}, {file, read_file}, {file, read_file_info}, {file, read_link_info}, {file, list_dir},
+               {file, list_dir_all}, {erl_prim_loader, get_file}, {erl_prim_loader, read_file},
+               {code, which}, {code, ensure_loaded}, {code, load_file}, {code, get_object_code},
+               {code, lib_dir}, {code, priv_dir}, {os, getenv}, {erlang, open_port}],
+    Trace = fun({Module, Function}) -> erlang:trace_pattern({Module, Function, '_'}, true, [local]) end,
+    case persistent_term:get({?MODULE, tracing}, false) of
+        true -> ok;
+        false ->
+            ok = code:ensure_modules_loaded([file, os]),
+            lists:foreach(Trace, Readers),
+            persistent_term:put({?MODULE, tracing}, true)
+    end.
+
+-spec observe([read()]) -> term().
+observe(Reads) ->
+    receive
+        {trace, _, call, {Module, Function, Arguments}} ->
+            observe(try reads(Module, Function, Arguments) catch error:_ -> [] end ++ Reads);
+        {report, Worker} ->
+            Worker ! {self(), Reads}
+    end.
+
+-spec reads(module(), atom(), [term()]) -> [read()].
+reads(file, open, [File, Modes]) ->
+    [{file, text(filename:flatten(File))} || Modes -- [write, append, exclusive] =:= Modes];
+reads(code, Function, [Name | _]) when Function =:= lib_dir; Function =:= priv_dir -> [{application, file_name(Name)}];
+reads(code, _, [Module | _]) -> [{module, Module} || is_atom(Module)];
+reads(os, getenv, [Name | _]) -> [{variable, text(Name)}];
+reads(Module, _, [File | _]) when Module =:= file; Module =:= erl_prim_loader -> [{file, text(filename:flatten(File))}];
+reads(_, _, _) -> [anything].
 
 %% A transform may ask for lines without columns.
 -spec located(module(), forms()) -> forms().

@@ -1,8 +1,9 @@
 //! Finding the installed OTP, normally without starting it.
 
-use std::env;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
 use term::Release;
 
@@ -29,15 +30,27 @@ impl Installation {
     /// The installation that this `erl` starts.
     ///
     /// That is `ERL_ROOTDIR`, or else the folder above the program's real place. Only a version manager's wrapper,
-    /// which is neither, must be run and asked.
+    /// which is neither, must be run and asked. Its answer is remembered in the user's cache folder, for as long as the
+    /// files and variables that select a version stay the same.
     pub fn of(erl: PathBuf) -> Option<Self> {
-        let is_root = |folder: &Path| folder.join("releases").is_dir() && folder.join("lib").is_dir();
         let root = (env::var_os("ERL_ROOTDIR").map(PathBuf::from).filter(|root| is_root(root)))
             .or_else(|| {
                 erl.canonicalize().ok()?.ancestors().skip(2).take(2).find(|root| is_root(root)).map(PathBuf::from)
             })
-            .or_else(|| ask_for_root(&erl))?;
+            .or_else(|| root_behind_shim(&erl))?;
         Some(Installation { erl, root })
+    }
+
+    /// The installation in this folder: the one that `code:root_dir/0` names, or the prefix that holds it in `lib/erlang`.
+    pub fn at(folder: &Path) -> Option<Self> {
+        let folder = std::path::absolute(folder).ok()?;
+        let root = [folder.join("lib/erlang"), folder].into_iter().find(|root| is_root(root))?;
+        Some(Installation { erl: program(&root, "erl"), root })
+    }
+
+    /// OTP's own `erlc`, whatever else has that name on `PATH`.
+    pub fn erlc(&self) -> PathBuf {
+        program(&self.root, "erlc")
     }
 
     /// The major version, such as 29.
@@ -51,6 +64,57 @@ impl Installation {
         let newest = Release::default().number();
         Release::from_number(self.version().map_or(newest, |version| version.min(newest)))
     }
+}
+
+fn is_root(folder: &Path) -> bool {
+    folder.join("releases").is_dir() && folder.join("lib").is_dir()
+}
+
+fn program(root: &Path, name: &str) -> PathBuf {
+    root.join("bin").join(format!("{name}{}", env::consts::EXE_SUFFIX))
+}
+
+fn root_behind_shim(erl: &Path) -> Option<PathBuf> {
+    let cache = (["XDG_CACHE_HOME", "LOCALAPPDATA"].into_iter().find_map(env::var_os).map(PathBuf::from))
+        .or_else(|| Some(env::home_dir()?.join(".cache")));
+    let Some(folder) = cache.map(|cache| cache.join("ecc/otp-roots-1")) else { return ask_for_root(erl) };
+    let note = folder.join(format!("{:016x}", selection(erl)));
+    fs::read_to_string(&note).ok().map(PathBuf::from).filter(|root| is_root(root)).or_else(|| {
+        let root = ask_for_root(erl)?;
+        // Without the note the only loss is time.
+        _ = fs::create_dir_all(folder)
+            .and_then(|()| compile::Output::write(&note, root.as_os_str().as_encoded_bytes()));
+        Some(root)
+    })
+}
+
+/// A hash of all that asdf and mise choose a version by.
+fn selection(erl: &Path) -> u64 {
+    const FILES: [&str; 9] = [
+        ".tool-versions",
+        ".erlang-version",
+        "mise.toml",
+        ".mise.toml",
+        "mise.local.toml",
+        ".mise.local.toml",
+        "mise/config.toml",
+        ".mise/config.toml",
+        ".config/mise/config.toml",
+    ];
+    let mut hasher = DefaultHasher::new();
+    // Installing a version writes the shims anew.
+    (erl, erl.symlink_metadata().and_then(|shim| shim.modified()).ok()).hash(&mut hasher);
+    let (here, home) = (env::current_dir().unwrap_or_default(), env::home_dir());
+    for path in here.ancestors().chain(home.as_deref()).flat_map(|folder| FILES.map(|file| folder.join(file))) {
+        if let Ok(contents) = fs::read(&path) {
+            (path, contents).hash(&mut hasher);
+        }
+    }
+    let selects = |name: &str| name.starts_with("ASDF_") || name.starts_with("MISE_");
+    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| selects(&name.to_string_lossy())).collect();
+    variables.sort();
+    variables.hash(&mut hasher);
+    hasher.finish()
 }
 
 fn ask_for_root(erl: &Path) -> Option<PathBuf> {

@@ -32,6 +32,7 @@ use helper::{Helper, HelperError};
 pub use installation::Installation;
 pub use node::{Cookie, LoadError, Node, OldCode, OldCodeUser};
 use term::{Atom, Term};
+pub use transform::Read;
 
 /// The file system, a code path, and the OTP whose `erl` is on `PATH`, if there is one.
 pub struct Otp {
@@ -56,6 +57,27 @@ impl Otp {
     /// The installed OTP.
     pub fn installation(&self) -> Option<&Installation> {
         self.installation.get_or_init(Installation::find).as_ref()
+    }
+
+    /// Like [`Environment::transform`], and also tells what the transform may have read.
+    pub fn observe_transform(
+        &self,
+        module: Atom,
+        forms: &[Form],
+        options: &[Term],
+    ) -> (Option<Transformed>, Vec<Read>) {
+        let mut reads = vec![Read::Module(module)];
+        let reply = self.run_transform(&transform::request(module, forms, options, true));
+        let reply = reply.map(|reply| transform::observations(reply, &mut reads));
+        (transform::interpret(module, forms, reply), reads)
+    }
+
+    fn run_transform(&self, request: &[u8]) -> Result<Term, HelperError> {
+        match self.helper().and_then(|helper| helper.call(request)) {
+            // Another module's transform may have stopped the VM, so this one gets a VM to itself.
+            Err(HelperError::Stopped) => self.start_helper().and_then(|helper| helper.call(request)),
+            reply => reply,
+        }
     }
 
     fn folders(&self) -> &Folders {
@@ -101,12 +123,6 @@ impl Environment for Otp {
     }
 
     fn transform(&self, module: Atom, forms: Vec<Form>, options: &[Term]) -> Option<Transformed> {
-        let request = transform::request(module, &forms, options);
-        let reply = match self.helper().and_then(|helper| helper.call(&request)) {
-            // Another module's transform may have stopped the VM, so this one gets a VM to itself.
-            Err(HelperError::Stopped) => self.start_helper().and_then(|helper| helper.call(&request)),
-            reply => reply,
-        };
-        transform::interpret(module, &forms, reply)
+        transform::interpret(module, &forms, self.run_transform(&transform::request(module, &forms, options, false)))
     }
 }

@@ -1,5 +1,7 @@
 //! The helper's `transform` request, and what its replies mean.
 
+use std::path::PathBuf;
+
 use compile::Transformed;
 use diagnostic::{Location, Problem, Reason};
 use erl_parse::abstract_format::write_forms;
@@ -9,8 +11,44 @@ use term::{Atom, Term};
 
 use crate::helper::HelperError;
 
-pub(crate) fn request(module: Atom, forms: &[Form], options: &[Term]) -> Vec<u8> {
+/// Something that a parse transform may have read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Read {
+    /// A file or a folder, which need not exist.
+    File(PathBuf),
+    /// A module that it ran or looked for.
+    Module(Atom),
+    /// The place of an application.
+    Application(String),
+    /// An environment variable.
+    Variable(String),
+    /// It started a program, so there is no telling.
+    Anything,
+}
+
+/// Splits the reply to an observed request into the transform's own reply and what it read.
+pub(crate) fn observations(reply: Term, reads: &mut Vec<Read>) -> Term {
+    let Some([result, log]) = reply.as_tuple() else { return reply };
+    let Some([_, result, observed]) = result.as_tuple() else { return reply };
+    reads.extend(observed.elements().map(|read| match read.as_tuple() {
+        Some([_, Term::Atom(module)]) => Read::Module(*module),
+        Some([Term::Atom(kind), name]) => match kind.as_str() {
+            "file" => Read::File(text(name).into()),
+            "application" => Read::Application(text(name)),
+            _ => Read::Variable(text(name)),
+        },
+        _ => Read::Anything,
+    }));
+    Term::tuple([result.clone(), log.clone()])
+}
+
+pub(crate) fn request(module: Atom, forms: &[Form], options: &[Term], observed: bool) -> Vec<u8> {
     let mut writer = Writer::new();
+    if observed {
+        writer.tuple_header(2);
+        writer.atom_text("observe");
+    }
     writer.tuple_header(4);
     writer.atom_text("transform");
     writer.atom(module);

@@ -22,3 +22,13 @@ impl Release {
         self as u32
     }
 }
+
+/// Reads `otp28`, or just `28`.
+impl std::str::FromStr for Release {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number = text.strip_prefix("otp").unwrap_or(text).parse().ok();
+        number.and_then(Self::from_number).ok_or("the targets are otp27, otp28 and otp29")
+    }
+}

@@ -23,7 +23,7 @@ Reports the errors and warnings of .erl files, and writes nothing. Takes the opt
 ";
 
 pub fn run(arguments: &[OsString]) -> Status {
-    let Invocation { mut files, mut options, otp, question, stdin_path } = Invocation::parse(arguments)?;
+    let Invocation { mut files, mut options, otp, question, stdin_path, .. } = Invocation::parse(arguments)?;
     options.check_only = true;
     match (question, stdin_path) {
         (Some(Question::Help), _) => {

@@ -11,7 +11,7 @@ use term::Release;
 
 use super::{Status, status};
 use crate::console;
-use crate::erlc::{Invocation, Question, USAGE};
+use crate::erlc::{Invocation, Question, USAGE, real_erlc};
 
 /// What is left to do for a module once its files are written.
 struct Summary {
@@ -21,22 +21,37 @@ struct Summary {
 }
 
 pub fn run(arguments: &[OsString]) -> Status {
-    let Invocation { files, options, otp, question, stdin_path } = Invocation::parse(arguments)?;
+    let Invocation { mut files, options, erlc_flags, otp, question, stdin_path } = Invocation::parse(arguments)?;
     if let Some(question) = question {
         return answer(&question, options.release);
     }
     if stdin_path.is_some() {
         return Err("--stdin-path is an option of ecc check".into());
     }
-    compile_files(&files, &options, &otp)
+    let foreign: Vec<_> = files.extract_if(.., |file| console::is_called_erlc() && is_for_other_tools(file)).collect();
+    // These come first, since they may make headers for the rest.
+    let passed_on = foreign.is_empty() || {
+        let mut erlc = real_erlc(&otp).map_err(|why| format!("{}: {why}", foreign[0].display()))?;
+        erlc.args(erlc_flags)
+            .arg("--")
+            .args(foreign)
+            .status()
+            .map_err(|error| format!("cannot run erlc: {error}"))?
+            .success()
+    };
+    let compiled = compile_files(&files, &options, &otp)?;
+    if passed_on { Ok(compiled) } else { status(false) }
+}
+
+/// Whether erlc hands such a file to a tool that ecc does not replace.
+fn is_for_other_tools(file: &Path) -> bool {
+    let extension = file.extension().and_then(|extension| extension.to_str());
+    matches!(extension, Some("asn1" | "asn" | "py" | "mib" | "bin" | "rel" | "script" | "core"))
 }
 
 /// Compiles or checks the files, and reports on each in the order given.
 pub fn compile_files(files: &[PathBuf], options: &Options, environment: &dyn Environment) -> Status {
-    // The compiler reports a panic as an internal error of the module.
-    if std::env::var_os("RUST_BACKTRACE").is_none() {
-        std::panic::set_hook(Box::new(|_| {}));
-    }
+    console::report_panics_as_errors();
     let sources: Vec<PathBuf> = files.iter().filter(|file| refusal(file).is_none()).cloned().collect();
     let mut summaries = Compiler::new(environment)
         .files(&sources, options, |outcome| finish(outcome, options, environment))

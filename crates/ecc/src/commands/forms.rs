@@ -21,9 +21,9 @@ pub struct Arguments {
     /// Define a macro, as `true` or as a term
     #[arg(short = 'D', value_name = "NAME[=TERM]", value_parser = definition)]
     macros: Vec<(Atom, Term)>,
-    /// Follow the syntax of this release: 27, 28 or 29
-    #[arg(long, value_name = "RELEASE", default_value = "29", value_parser = release)]
-    otp: Release,
+    /// Follow the syntax of this release: otp27, otp28 or otp29
+    #[arg(long, value_name = "RELEASE", default_value = "otp29")]
+    target: Release,
     #[command(flatten)]
     style: Style,
 }
@@ -33,14 +33,10 @@ fn definition(text: &str) -> Result<(Atom, Term), String> {
     Ok((Atom::new(name), compile::parse_term(value).map_err(|problem| problem.message)?))
 }
 
-fn release(text: &str) -> Result<Release, &'static str> {
-    text.parse().ok().and_then(Release::from_number).ok_or("ecc knows OTP 27, 28 and 29")
-}
-
 pub fn run(arguments: Arguments) -> Status {
     let input = Input::read(&arguments.file)?;
     let mut options = epp::Options::default();
-    (options.includes, options.macros, options.release) = (arguments.includes, arguments.macros, arguments.otp);
+    (options.includes, options.macros, options.release) = (arguments.includes, arguments.macros, arguments.target);
     let (otp, headers) = (Otp::new(CodePath::from_environment()), Headers::default());
     let preprocessor = Preprocessor::new(Path::new(&input.name), &input.bytes, &options, &otp, &headers);
     let forms = preprocessor.map_err(|problem| problem.message)?.parse().forms;

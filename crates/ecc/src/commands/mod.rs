@@ -1,6 +1,7 @@
 //! The subcommands. Each has its arguments and its `run` in one file.
 
 mod beam;
+mod build;
 mod check;
 mod chunks;
 pub mod compile;
@@ -37,6 +38,8 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
+    /// Build a project: rebar3's, an Emakefile's, or a src folder
+    Build(build::Arguments),
     /// Summarise a BEAM file, or print chunks of it as terms
     Chunks(chunks::Arguments),
     /// Inspect, compare and strip BEAM files
@@ -56,6 +59,7 @@ impl Command {
             Command::Compile { arguments } => compile::run(&arguments),
             Command::Check { arguments } => check::run(&arguments),
             Command::Load { arguments } => load::run(&arguments),
+            Command::Build(arguments) => build::run(arguments),
             Command::Chunks(arguments) => chunks::run(arguments),
             Command::Beam(command) => beam::run(command),
             Command::Tokens(arguments) => tokens::run(arguments),

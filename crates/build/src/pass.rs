@@ -1,0 +1,157 @@
+//! Compiles some of a plan's files, and finds out what each result depends on.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, ThreadId};
+
+use compile::{Compiler, Environment, Files, Inputs, Outcome, Transformed};
+use diagnostic::{Problem, Severity};
+use erl_parse::ast::Form;
+use otp::Read;
+use rustc_hash::{FxHashMap, FxHashSet};
+use term::{Atom, Term};
+
+use crate::inputs::{Digest, Fact, Input, Observer, lock};
+use crate::plan::{Job, Jobs, module_of};
+use crate::{Error, Settings, disk};
+
+/// What came of a job.
+pub(crate) struct Made {
+    pub facts: Vec<Fact>,
+    pub output: Option<Digest>,
+    pub problems: Vec<Problem>,
+    pub log: String,
+}
+
+/// The compiler's environment, which takes note of what is read and written.
+struct Pass<'a> {
+    observer: &'a Observer<'a>,
+    /// For each module of this pass, the number of files that had been done before it was written.
+    written_at: Mutex<FxHashMap<Atom, Option<usize>>>,
+    done: AtomicUsize,
+    /// What the transforms of the module that each thread is working on have read.
+    transform_facts: Mutex<FxHashMap<ThreadId, Vec<Fact>>>,
+}
+
+/// Does the jobs with these indices.
+pub(crate) fn run(
+    jobs: &Jobs,
+    indices: &[usize],
+    observer: &Observer,
+    settings: &Settings,
+) -> Result<Vec<Made>, Error> {
+    let todo: Vec<&Job> = indices.iter().map(|index| &jobs.list[*index]).collect();
+    // A VM that had loaded an old module would go on using it.
+    todo.iter().try_for_each(|job| disk::remove(&job.output).map(drop))?;
+    let pass = Pass {
+        observer,
+        written_at: Mutex::new(todo.iter().map(|job| (job.name, None)).collect()),
+        done: AtomicUsize::new(0),
+        transform_facts: Mutex::default(),
+    };
+    let files: Vec<_> = todo.iter().map(|job| (job.source.as_path(), &jobs.options[job.options])).collect();
+    Ok(Compiler::new(&pass).batch(&files, |index, outcome| {
+        let made = pass.finish(todo[index], outcome);
+        let position = pass.done.fetch_add(1, Ordering::SeqCst);
+        lock(&pass.written_at).insert(todo[index].name, Some(position));
+        settings.progress.iter().for_each(|progress| progress(position + 1, todo.len()));
+        made
+    }))
+}
+
+impl Pass<'_> {
+    fn finish(&self, job: &Job, outcome: Outcome) -> Made {
+        match outcome {
+            Ok(compiled) => {
+                let facts = self.facts(job, &compiled.inputs);
+                let saved = match &compiled.path {
+                    Some(path) if *path == job.output => compiled.save().map_err(|problem| *problem),
+                    _ => Err(Problem::error("no_output", "the options ask for something other than a BEAM file")
+                        .in_file(job.source.to_string_lossy())),
+                };
+                let output = saved.is_ok().then(|| Digest::of(&compiled.bytes));
+                output.iter().for_each(|digest| self.observer.written(job.name, &job.output, *digest));
+                Made {
+                    facts,
+                    output,
+                    problems: saved.err().into_iter().chain(compiled.warnings).collect(),
+                    log: compiled.log,
+                }
+            }
+            Err(mut failure) => {
+                if failure.warnings_as_errors {
+                    failure.warnings.iter_mut().for_each(|warning| warning.severity = Severity::Error);
+                }
+                let facts = self.facts(job, &failure.inputs);
+                Made { facts, output: None, problems: [failure.errors, failure.warnings].concat(), log: failure.log }
+            }
+        }
+    }
+
+    fn facts(&self, job: &Job, inputs: &Inputs) -> Vec<Fact> {
+        let files =
+            [&job.source].into_iter().chain(&inputs.headers).chain(&inputs.absent).map(|path| Input::file(path));
+        let variables = inputs.variables.iter().map(|(name, _)| Input::Variable(name.clone()));
+        let applications = inputs.applications.iter().cloned().map(Input::Application);
+        let others = inputs.behaviours.iter().filter(|behaviour| **behaviour != job.name);
+        let behaviours = others.map(|behaviour| Input::Behaviour(behaviour.as_str().into()));
+        let read = files.chain(variables).chain(applications).chain(behaviours).map(|input| self.observer.fact(input));
+        let mut facts: Vec<Fact> = read.collect();
+        facts.extend(lock(&self.transform_facts).remove(&thread::current().id()).unwrap_or_default());
+        // A module's own output is absent whenever it is compiled.
+        let mut seen = FxHashSet::from_iter([Input::Module(job.name.as_str().into())]);
+        facts.retain(|(input, _)| seen.insert(input.clone()));
+        facts
+    }
+
+    /// The state of something that a transform read, which started after `started` files were done.
+    fn transform_fact(&self, read: Read, started: usize) -> Fact {
+        let (input, module) = match read {
+            Read::Module(module) => (Input::Module(module.as_str().into()), Some(module)),
+            Read::File(path) => (Input::file(&path), disk::has_extension(&path, "beam").then(|| module_of(&path))),
+            Read::Application(name) => (Input::Application(name), None),
+            Read::Variable(name) => (Input::Variable(name), None),
+            _ => (Input::Anything, None),
+        };
+        // It may have missed a module that was written while it ran. If so, the next pass runs it again.
+        let written_at = module.and_then(|module| lock(&self.written_at).get(&module).copied());
+        match written_at {
+            Some(position) if position.is_none_or(|position| position >= started) => (input, None),
+            _ => self.observer.fact(input),
+        }
+    }
+}
+
+impl Files for Pass<'_> {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.observer.read(path)
+    }
+
+    fn application_dir(&self, name: &str) -> Option<PathBuf> {
+        self.observer.otp.application_dir(name)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        self.observer.otp.variable(name)
+    }
+}
+
+impl Environment for Pass<'_> {
+    fn which(&self, module: Atom) -> Option<PathBuf> {
+        self.observer.otp.which(module)
+    }
+
+    fn expect_transforms(&self) {
+        self.observer.otp.expect_transforms();
+    }
+
+    fn transform(&self, module: Atom, forms: Vec<Form>, options: &[Term]) -> Option<Transformed> {
+        let started = self.done.load(Ordering::SeqCst);
+        let (transformed, reads) = self.observer.otp.observe_transform(module, &forms, options);
+        let facts: Vec<_> = reads.into_iter().map(|read| self.transform_fact(read, started)).collect();
+        lock(&self.transform_facts).entry(thread::current().id()).or_default().extend(facts);
+        transformed
+    }
+}

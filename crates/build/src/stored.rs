@@ -1,0 +1,59 @@
+//! Problems as the cache holds them.
+
+use diagnostic::{Label, Location, Problem, Severity};
+use serde::{Deserialize, Serialize};
+use term::Atom;
+
+/// A line, and a column if there is one.
+type Place = (u32, Option<u32>);
+
+type StoredLabel = (Option<String>, Place, String);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StoredProblem {
+    is_error: bool,
+    code: String,
+    message: String,
+    file: Option<String>,
+    place: Option<Place>,
+    hint: Option<String>,
+    labels: Vec<StoredLabel>,
+    expansion: Option<StoredLabel>,
+}
+
+impl StoredProblem {
+    pub(crate) fn new(problem: &Problem) -> Self {
+        let place = |location: Location| (location.line(), location.column());
+        let label =
+            |label: &Label| (label.file.as_deref().map(String::from), place(label.location), label.message.clone());
+        StoredProblem {
+            is_error: problem.severity == Severity::Error,
+            code: problem.code.into(),
+            message: problem.message.clone(),
+            file: problem.file.as_deref().map(String::from),
+            place: problem.location.map(place),
+            hint: problem.hint.clone(),
+            labels: problem.labels.iter().map(label).collect(),
+            expansion: problem.expansion.as_deref().map(label),
+        }
+    }
+
+    pub(crate) fn to_problem(&self) -> Problem {
+        let location =
+            |(line, column): Place| column.map_or(Location::at_line(line), |column| Location::new(line, column));
+        let label = |(file, place, message): &StoredLabel| Label {
+            file: file.as_deref().map(Into::into),
+            location: location(*place),
+            message: message.clone(),
+        };
+        let new = if self.is_error { Problem::error } else { Problem::warning };
+        // The atom table gives the code the lifetime that it needs.
+        let mut problem = new(Atom::new(&self.code).as_str(), self.message.clone());
+        problem.file = self.file.as_deref().map(Into::into);
+        problem.location = self.place.map(location);
+        problem.hint = self.hint.clone();
+        problem.labels = self.labels.iter().map(label).collect();
+        problem.expansion = self.expansion.as_ref().map(|expansion| Box::new(label(expansion)));
+        problem
+    }
+}

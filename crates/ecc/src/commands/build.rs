@@ -1,0 +1,163 @@
+//! `ecc build`: a whole project, and only what has changed.
+
+use std::convert::Infallible;
+use std::env;
+use std::io::{self, IsTerminal};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use build::{Report, Settings};
+use diagnostic::{Format, Problem, Sources};
+
+use super::{Status, status};
+use crate::target::Target;
+use crate::{console, erlc};
+
+/// Returns to the start of the line, and erases it.
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  ecc build                     build the project in this folder
+  ecc build --profile test      with its tests, as `rebar3 as test compile` does
+  ecc build --watch --explain   build on every save, and say why each file is compiled")]
+pub struct Arguments {
+    /// The project's folder, with a rebar.config, an Emakefile or a src folder
+    folder: Option<PathBuf>,
+    /// Use rebar3's profiles; by default those of REBAR_PROFILE
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    profile: Vec<String>,
+    /// Build again whenever a file is saved
+    #[arg(long)]
+    watch: bool,
+    /// Say why each file is compiled
+    #[arg(long)]
+    explain: bool,
+    /// Compile even what is up to date
+    #[arg(long)]
+    force: bool,
+    /// erlc, rich or json; by default rich on a terminal, and erlc elsewhere
+    #[arg(long, value_name = "FORMAT", value_parser = console::parse_error_format)]
+    error_format: Option<Format>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub fn run(arguments: Arguments) -> Status {
+    let started = Instant::now();
+    let (installation, release) = arguments.target.resolve()?;
+    if let Some(folder) = &arguments.folder {
+        env::set_current_dir(folder)
+            .map_err(|error| format!("{}: {}", folder.display(), compile::describe_io_error(&error)))?;
+    }
+    let mut settings = Settings::new(installation);
+    settings.release = release;
+    settings.options = erlc::environment_options();
+    settings.force = arguments.force;
+    settings.profiles = arguments.profile.clone();
+    if settings.profiles.is_empty() && Path::new("rebar.config").exists() {
+        settings.profiles.extend(env::var("REBAR_PROFILE").ok().filter(|profile| !profile.is_empty()));
+    }
+    // Messages go to standard error whatever the target, as they do for the newest.
+    settings.error_format = console::error_format(arguments.error_format, Default::default());
+    let on_terminal = io::stderr().is_terminal() && settings.error_format != Format::Json;
+    if on_terminal {
+        settings.progress =
+            Some(Arc::new(|done, total| console::error(&format!("{CLEAR_LINE}Compiling {done}/{total}"))));
+    }
+    console::report_panics_as_errors();
+    let view =
+        View { here: env::current_dir()?, format: settings.error_format, explain: arguments.explain, on_terminal };
+
+    if arguments.watch {
+        let mut is_first = true;
+        let never = build::watch(Path::new("."), &settings, |result| {
+            match result {
+                Ok(report) => {
+                    view.show(report, is_first);
+                    view.say(&summary(report));
+                }
+                Err(error) => console::error(&format!("{error}\n")),
+            }
+            is_first = false;
+            ControlFlow::<Infallible>::Continue(())
+        });
+        match never? {}
+    }
+    let report = build::project(Path::new("."), &settings)?;
+    view.show(&report, true);
+    if on_terminal {
+        view.say(&format!("{} in {:.2} s", summary(&report), started.elapsed().as_secs_f64()));
+    }
+    status(report.succeeded())
+}
+
+struct View {
+    here: PathBuf,
+    format: Format,
+    explain: bool,
+    on_terminal: bool,
+}
+
+impl View {
+    /// With `replay`, also shows the notes, and the warnings of the project's modules that were up to date.
+    fn show(&self, report: &Report, replay: bool) {
+        if self.on_terminal {
+            console::error(CLEAR_LINE);
+        }
+        report.notes.iter().filter(|_| replay).for_each(|note| self.say(&format!("note: {note}")));
+        let mut sources = Sources::new(|name| {
+            Some(erl_scan::Source::decode(&erl_scan::Source::read(Path::new(name)).ok()?).text.into_owned())
+        });
+        let mut text = String::new();
+        for module in report.modules.iter().filter(|module| module.reason.is_some() || replay && !module.is_dependency)
+        {
+            let problems: Vec<_> = module.problems.iter().map(|problem| self.with_short_paths(problem)).collect();
+            text += &module.log;
+            text += &diagnostic::render(&problems, self.format, &mut sources);
+        }
+        console::error(&text);
+        if self.explain {
+            let compiled =
+                report.modules.iter().filter_map(|module| Some((&module.source, module.reason.as_ref()?.to_string())));
+            let removed = report.removed.iter().map(|output| (output, "removed, as its source is gone".into()));
+            let here = self.here.join("").to_string_lossy().into_owned();
+            let lines =
+                compiled.chain(removed).map(|(path, why)| format!("{}: {why}\n", path.display()).replace(&here, ""));
+            console::output(lines.collect::<String>());
+        }
+    }
+
+    /// A line for people, which would only be in the way of a program that reads JSON.
+    fn say(&self, line: &str) {
+        if self.format != Format::Json {
+            console::error(&format!("{line}\n"));
+        }
+    }
+
+    /// Names files from the current folder, and those reached through a link in `_build` by where they really are.
+    fn with_short_paths(&self, problem: &Problem) -> Problem {
+        let mut problem = problem.clone();
+        let labels = problem.labels.iter_mut().chain(problem.expansion.as_deref_mut());
+        for file in labels.map(|label| &mut label.file).chain([&mut problem.file]).flatten() {
+            let real = Path::new(&**file).canonicalize().unwrap_or_else(|_| PathBuf::from(&**file));
+            if let Ok(short) = real.strip_prefix(&self.here).or(Path::new(&**file).strip_prefix(&self.here)) {
+                *file = short.to_string_lossy().into();
+            }
+        }
+        problem
+    }
+}
+
+fn summary(report: &Report) -> String {
+    let (compiled, failed) = (report.compiled().count(), report.modules.iter().filter(|module| module.failed).count());
+    match (compiled, failed) {
+        (0, 0) => "Up to date".into(),
+        (1, 0) => "Compiled 1 module".into(),
+        (_, 0) => format!("Compiled {compiled} modules"),
+        _ => format!("Failed to compile {failed} of {} modules", compiled + failed),
+    }
+}
