@@ -3,7 +3,7 @@
 //! Files are compared by the hash of their contents. A hash is reused while the file's size, inode and times are the same.
 //! One of those times, that of the last change of status, cannot be set by a program, so no edit goes unnoticed.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -34,8 +34,10 @@ impl Digest {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Input {
-    /// The contents of a file, or the names in a folder.
+    /// The contents of a file, or that a folder is in its place.
     File(OsPath),
+    /// The names in a folder.
+    Folder(OsPath),
     Variable(String),
     /// Where an application is.
     Application(String),
@@ -78,7 +80,7 @@ impl Input {
         match self {
             Input::File(path) if then.is_none() => Reason::Appeared(path.0.clone()),
             Input::File(path) if now.is_none() => Reason::Disappeared(path.0.clone()),
-            Input::File(path) => Reason::Changed(path.0.clone()),
+            Input::File(path) | Input::Folder(path) => Reason::Changed(path.0.clone()),
             Input::Variable(name) => Reason::Variable(name.clone()),
             Input::Application(name) => Reason::Application(name.clone()),
             Input::Behaviour(name) => Reason::Behaviour(Atom::new(name)),
@@ -154,8 +156,9 @@ impl<'a> Observer<'a> {
             return *known;
         }
         let digest = match input {
+            Input::Folder(path) => disk::entries(&path.0).ok().map(|entries| Digest::of(format!("{entries:?}"))),
             Input::Variable(name) => self.otp.variable(name).map(Digest::of),
-            Input::Application(name) => self.otp.application_dir(name).map(|path| digest_of_name(path.as_os_str())),
+            Input::Application(name) => self.otp.application_dir(name).map(|path| Digest::of(format!("{path:?}"))),
             Input::Module(name) => self.module(name),
             Input::Behaviour(name) => self.callbacks(name),
             Input::File(_) | Input::Anything => Some(self.nonce),
@@ -170,8 +173,7 @@ impl<'a> Observer<'a> {
         }
         let digest = fs::metadata(path).ok().and_then(|file| {
             if file.is_dir() {
-                let names = disk::entries(path).ok()?.into_iter().map(|(path, _)| path.into_os_string());
-                return Some(digest_of_name(&names.collect::<Vec<_>>().join(OsStr::new("\0"))));
+                return Some(Digest(0));
             }
             let remembered = lock(self.memo).files.get(&OsPath(path.into())).copied();
             match remembered.filter(|(stamp, _)| Some(*stamp) == Stamp::of(&file)) {
@@ -238,8 +240,4 @@ impl<'a> Observer<'a> {
     pub(crate) fn into_paths(self) -> Vec<PathBuf> {
         std::mem::take(&mut *lock(&self.files)).into_keys().map(PathBuf::from).collect()
     }
-}
-
-fn digest_of_name(name: &OsStr) -> Digest {
-    Digest::of(name.as_encoded_bytes())
 }

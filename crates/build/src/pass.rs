@@ -13,7 +13,7 @@ use otp::Read;
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, Term};
 
-use crate::inputs::{Digest, Fact, Input, Observer, lock};
+use crate::inputs::{Digest, Fact, Input, Observer, OsPath, lock};
 use crate::plan::{Job, Jobs, module_of};
 use crate::{Error, Settings, disk};
 
@@ -111,6 +111,7 @@ impl Pass<'_> {
         let (input, module) = match read {
             Read::Module(module) => (Input::Module(module.as_str().into()), Some(module)),
             Read::File(path) => (Input::file(&path), disk::has_extension(&path, "beam").then(|| module_of(&path))),
+            Read::Folder(path) => (Input::Folder(OsPath(path)), None),
             Read::Application(name) => (Input::Application(name), None),
             Read::Variable(name) => (Input::Variable(name), None),
             _ => (Input::Anything, None),

@@ -5,7 +5,7 @@
 -type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
 -type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Message :: binary()}.
 -type transform() :: {transform, module(), forms(), [term()]}.
--type read() :: {file | application | variable, binary()} | {module, module()} | anything.
+-type read() :: {file | folder | application | variable, binary()} | {module, module()} | anything.
 -type result() :: {undefined}
                 | {crashed, binary()}
                 | {failed, [problem()]}
@@ -120,6 +120,8 @@ observe(Reads) ->
 -spec reads(module(), atom(), [term()]) -> [read()].
 reads(file, open, [File, Modes]) ->
     [{file, text(filename:flatten(File))} || Modes -- [write, append, exclusive] =:= Modes];
+reads(file, Function, [Folder]) when Function =:= list_dir; Function =:= list_dir_all ->
+    [{folder, text(filename:flatten(Folder))}];
 reads(code, Function, [Name | _]) when Function =:= lib_dir; Function =:= priv_dir -> [{application, file_name(Name)}];
 reads(code, _, [Module | _]) -> [{module, Module} || is_atom(Module)];
 reads(os, getenv, [Name | _]) -> [{variable, text(Name)}];

@@ -15,8 +15,10 @@ use crate::helper::HelperError;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Read {
-    /// A file or a folder, which need not exist.
+    /// A file, or whether there is one.
     File(PathBuf),
+    /// The names in a folder.
+    Folder(PathBuf),
     /// A module that it ran or looked for.
     Module(Atom),
     /// The place of an application.
@@ -35,6 +37,7 @@ pub(crate) fn observations(reply: Term, reads: &mut Vec<Read>) -> Term {
         Some([_, Term::Atom(module)]) => Read::Module(*module),
         Some([Term::Atom(kind), name]) => match kind.as_str() {
             "file" => Read::File(text(name).into()),
+            "folder" => Read::Folder(text(name).into()),
             "application" => Read::Application(text(name)),
             _ => Read::Variable(text(name)),
         },
