@@ -52,7 +52,7 @@ fn a_bad_file_does_not_stop_the_others_and_messages_keep_their_order() {
     assert_eq!(
         messages,
         "warns.erl:3:3: Warning: variable 'X' is unused\nUnknown extension: '.txt'\n\
-         notes.txt: ecc compiles .erl, .S and .abstr files\nbad.erl:3:8: variable 'X' is unbound\n"
+         notes.txt: ecc compiles .erl, .S, .abstr, .yrl and .xrl files\nbad.erl:3:8: variable 'X' is unbound\n"
     );
     assert_eq!(["good.beam", "warns.beam", "bad.beam"].map(|name| sandbox.path(name).exists()), [true, true, false]);
 }

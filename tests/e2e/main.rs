@@ -8,5 +8,6 @@ mod front_end;
 mod hot_loading;
 mod options;
 mod otp_tools;
+mod parsetools;
 mod support;
 mod transforms;

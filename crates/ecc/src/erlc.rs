@@ -94,6 +94,7 @@ impl Parser {
         match name {
             "help" => self.question = Some(Question::Help),
             "legacy-chunks" => self.own.legacy_chunks = true,
+            "lr1" => self.trailing.push(CompileOption::Other(atom!("lr1").into())),
             "output" => self.own.output = Some(value()?.into()),
             "emit" => {
                 self.own.emit = Some(match value()?.to_str() {

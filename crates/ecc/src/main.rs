@@ -4,6 +4,7 @@ mod beam_files;
 mod commands;
 mod console;
 mod erlc;
+mod generators;
 mod target;
 mod terms;
 

@@ -10,14 +10,14 @@ use epp::Feature;
 use term::Release;
 
 use super::{Status, status};
-use crate::console;
 use crate::erlc::{Invocation, Question, USAGE, real_erlc};
+use crate::{console, generators};
 
 /// What is left to do for a module once its files are written.
-struct Summary {
-    success: bool,
-    messages: String,
-    output: Vec<u8>,
+pub struct Summary {
+    pub success: bool,
+    pub messages: String,
+    pub output: Vec<u8>,
 }
 
 pub fn run(arguments: &[OsString]) -> Status {
@@ -52,14 +52,19 @@ fn is_for_other_tools(file: &Path) -> bool {
 /// Compiles or checks the files, and reports on each in the order given.
 pub fn compile_files(files: &[PathBuf], options: &Options, environment: &dyn Environment) -> Status {
     console::report_panics_as_errors();
-    let sources: Vec<PathBuf> = files.iter().filter(|file| refusal(file).is_none()).cloned().collect();
+    // These come first, since their modules may be among the files too.
+    let (grammars, sources): (Vec<PathBuf>, Vec<PathBuf>) =
+        files.iter().filter(|file| refusal(file).is_none()).cloned().partition(|file| generators::takes(file));
+    let generated: Vec<_> = grammars.iter().map(|file| generators::run(file, options, environment)).collect();
+    let mut generated = generated.into_iter();
     let mut summaries = Compiler::new(environment)
         .files(&sources, options, |outcome| finish(outcome, options, environment))
         .into_iter();
     let mut success = true;
     for file in files {
         let refused = refusal(file).map(|messages| Summary { success: false, messages, output: Vec::new() });
-        let Some(summary) = refused.or_else(|| summaries.next()) else { break };
+        let next = || if generators::takes(file) { generated.next() } else { summaries.next() };
+        let Some(summary) = refused.or_else(next) else { break };
         console::messages(&summary.messages, options.release);
         console::output(summary.output);
         success &= summary.success;
@@ -72,13 +77,11 @@ fn refusal(file: &Path) -> Option<String> {
     let Some(extension) = file.extension() else { return Some(format!("File has no extension: {}\n", file.display())) };
     let (extension, file) = (extension.to_string_lossy(), file.display());
     let hint = match &*extension {
-        "erl" | "S" | "abstr" => return None,
+        "erl" | "S" | "abstr" | "yrl" | "xrl" => return None,
         "core" => "ecc does not use Core Erlang",
-        "yrl" | "xrl" | "asn1" | "asn" | "mib" | "bin" | "rel" | "script" => {
-            "erlc passes such files to other tools of OTP"
-        }
+        "asn1" | "asn" | "mib" | "bin" | "rel" | "script" => "erlc passes such files to other tools of OTP",
         other if other.eq_ignore_ascii_case("erl") => "the extension must be .erl, in lower case",
-        _ => "ecc compiles .erl, .S and .abstr files",
+        _ => "ecc compiles .erl, .S, .abstr, .yrl and .xrl files",
     };
     Some(format!("Unknown extension: '.{extension}'\n{file}: {hint}\n"))
 }

@@ -7,6 +7,7 @@ mod chunks;
 pub mod compile;
 mod consult;
 mod forms;
+mod grammar;
 mod load;
 mod tokens;
 
@@ -51,6 +52,8 @@ pub enum Command {
     Forms(forms::Arguments),
     /// Print the terms of a config file
     Consult(consult::Arguments),
+    /// Show the states, conflicts and parse trees of a grammar
+    Grammar(grammar::Arguments),
 }
 
 impl Command {
@@ -65,6 +68,7 @@ impl Command {
             Command::Tokens(arguments) => tokens::run(arguments),
             Command::Forms(arguments) => forms::run(arguments),
             Command::Consult(arguments) => consult::run(arguments),
+            Command::Grammar(arguments) => grammar::run(arguments),
         }
     }
 }
