@@ -1,13 +1,19 @@
 //! End-to-end tests: the `ecc` command and the library against the `erl` and `erlc` on `PATH`. One module per topic.
 
 mod beam_files;
+mod build;
+mod build_tools;
 mod command_line;
 mod diagnostics;
 mod documentation;
 mod front_end;
 mod hot_loading;
+mod install;
 mod options;
 mod otp_tools;
 mod parsetools;
+mod rebuilds;
+mod releases;
 mod support;
 mod transforms;
+mod verify;

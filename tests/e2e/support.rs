@@ -1,5 +1,6 @@
 //! A scratch folder in which tests run `ecc`, `erlc` and `erl`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -71,6 +72,23 @@ impl Sandbox {
         sandbox
     }
 
+    /// A sandbox with a copy of `fixtures/project`: an application with a header, a behaviour and a parse transform.
+    pub fn with_project(folder: &str) -> Self {
+        let (sandbox, fixture) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures/project"));
+        for (name, contents) in files_in(&fixture) {
+            sandbox.write(&Path::new(folder).join(name).to_string_lossy(), contents);
+        }
+        sandbox
+    }
+
+    /// Replaces `old`, which must be there, in a file.
+    #[track_caller]
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} has no {old}");
+        self.write(name, text.replace(old, new));
+    }
+
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -91,6 +109,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).stdin(Stdio::null()).env("HOME", self.folder.path());
         command.env_remove("ERL_COMPILER_OPTIONS").env_remove("ERL_LIBS").env_remove("XDG_CONFIG_HOME");
+        command.env_remove("XDG_CACHE_HOME").env_remove("REBAR_PROFILE").env_remove("REBAR_BASE_DIR");
         command.env("ERL_AFLAGS", "+fnu +sbwt none +sbwtdcpu none +sbwtdio none").env("ERL_CRASH_DUMP_SECONDS", "0");
         command
     }
@@ -118,6 +137,25 @@ impl Sandbox {
         );
         run(self.command("erl").args(["-noshell", "-pa", ".", "-eval", &script])).ok()
     }
+}
+
+/// The files below a folder, by their paths from it. Links are not followed.
+pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in folder.read_dir().into_iter().flatten().map(Result::unwrap) {
+        let (name, kind) = (PathBuf::from(entry.file_name()), entry.file_type().unwrap());
+        if kind.is_dir() {
+            files.extend(files_in(&entry.path()).into_iter().map(|(path, contents)| (name.join(path), contents)));
+        } else if kind.is_file() {
+            files.insert(name, fs::read(entry.path()).unwrap());
+        }
+    }
+    files
+}
+
+/// `PATH` with a folder in front.
+pub fn path_with(folder: &Path) -> std::ffi::OsString {
+    env::join_paths([folder.to_owned()].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap()
 }
 
 pub fn run(command: &mut Command) -> Run {

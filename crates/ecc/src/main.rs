@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod erlc;
 mod generators;
+mod rebar_config;
 mod target;
 mod terms;
 
@@ -17,9 +18,17 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const EXAMPLES: &str = "\
+Examples:
+  ecc compile -I include -o ebin src/*.erl    compile, with erlc's options
+  ecc build --watch                           build a project on every save
+  ecc setup rebar3                            make rebar3 compile with ecc
+  ecc verify -I include src/*.erl             compare ecc with erlc on your own code
+  ecc chunks ebin/m.beam                      look into a BEAM file";
+
 /// The Erlang toolchain in Rust.
 #[derive(Parser)]
-#[command(name = "ecc", version)]
+#[command(name = "ecc", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -135,3 +135,11 @@ fn nesting_is_not_limited_by_the_stack() {
     }
     assert!(form(&format!("-type t() :: {}a{}.", "[".repeat(DEPTH), "]".repeat(DEPTH))).is_ok());
 }
+
+#[test]
+fn a_tuple_in_an_integer_node_is_written_back_as_it_came() {
+    let node = erl_parse::parse_term(&erl_scan::string("{integer,{3,5},{3,5}}.").unwrap()).unwrap();
+    let expr = erl_parse::ast::Expr::from_term(&node).unwrap();
+    assert_eq!(erl_parse::normalise(&expr).unwrap().to_string(), "{3,5}");
+    assert_eq!(expr.to_term(), node);
+}

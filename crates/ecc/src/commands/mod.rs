@@ -9,7 +9,10 @@ mod consult;
 mod forms;
 mod grammar;
 mod load;
+mod plugin;
+mod setup;
 mod tokens;
+mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -41,6 +44,18 @@ pub enum Command {
     },
     /// Build a project: rebar3's, an Emakefile's, or a src folder
     Build(build::Arguments),
+    /// Compile with both erlc and ecc, and report what differs
+    #[command(disable_help_flag = true)]
+    Verify {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Put ecc in erlc's place for make, rebar3 or mix; install completions and man pages
+    #[command(subcommand)]
+    Setup(setup::Command),
+    /// Do one build for the rebar3 plugin or the mix task
+    #[command(hide = true)]
+    Plugin,
     /// Summarise a BEAM file, or print chunks of it as terms
     Chunks(chunks::Arguments),
     /// Inspect, compare and strip BEAM files
@@ -63,6 +78,9 @@ impl Command {
             Command::Check { arguments } => check::run(&arguments),
             Command::Load { arguments } => load::run(&arguments),
             Command::Build(arguments) => build::run(arguments),
+            Command::Verify { arguments } => verify::run(&arguments),
+            Command::Setup(command) => setup::run(command),
+            Command::Plugin => plugin::run(),
             Command::Chunks(arguments) => chunks::run(arguments),
             Command::Beam(command) => beam::run(command),
             Command::Tokens(arguments) => tokens::run(arguments),

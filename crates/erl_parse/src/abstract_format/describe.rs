@@ -213,6 +213,9 @@ fn expr(at: Location, kind: &ExprKind, sink: &mut impl Sink) {
         ExprKind::String(text) => node!(sink, "string", at, text),
         ExprKind::Nil => node!(sink, "nil", at),
         ExprKind::Cons(head, tail) => node!(sink, "cons", at, head, tail),
+        ExprKind::Tuple(parts) if parts.first().is_some_and(|part| part.at == super::WITHIN_INTEGER) => {
+            node!(sink, "integer", at, Term::tuple(parts.iter().filter_map(|part| crate::normalise(part).ok())))
+        }
         ExprKind::Tuple(elements) => node!(sink, "tuple", at, elements),
         ExprKind::Map(None, fields) => node!(sink, "map", at, fields),
         ExprKind::Map(Some(base), fields) => node!(sink, "map", at, base, fields),

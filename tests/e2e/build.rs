@@ -1,0 +1,150 @@
+//! The kinds of project that `ecc build` understands.
+
+use std::collections::BTreeSet;
+
+use pretty_assertions::assert_eq;
+
+use crate::build_tools::{BY_ECC, book, rebar3};
+use crate::support::{Sandbox, files_in, run};
+
+#[test]
+fn a_plain_src_folder_goes_to_ebin() {
+    let sandbox = Sandbox::with_project("my shop");
+    let result = sandbox.ecc(&["build", "my shop"]);
+    assert_eq!((result.status, result.stdout + &result.stderr), (0, String::new()));
+    assert_eq!(book(&sandbox, "my shop/ebin"), BY_ECC);
+    let modules =
+        sandbox.eval(r#"code:add_patha("my shop/ebin"), application:load(shop), application:get_key(shop, modules)"#);
+    assert_eq!(modules, "{ok,[shop_book,shop_item,shop_label]}");
+}
+
+#[test]
+fn the_first_entry_of_an_emakefile_that_names_a_file_counts() {
+    let sandbox = Sandbox::with_project("");
+    sandbox.write("top.erl", "-module(top).");
+    sandbox.write(
+        "Emakefile",
+        "{[\"src/shop_{book,pen}*\"], [{i, \"include\"}, {outdir, \"ebin\"}]}.\n{'src/*', [{outdir, \"tools\"}]}.\ntop.\n",
+    );
+    sandbox.ecc(&["build"]).ok();
+    let beams: Vec<_> =
+        files_in(&sandbox.path("")).into_keys().filter(|path| path.extension() == Some("beam".as_ref())).collect();
+    assert_eq!(
+        beams,
+        ["ebin/shop_book.beam", "tools/shop_item.beam", "tools/shop_label.beam", "top.beam"].map(std::path::Path::new)
+    );
+    assert_eq!(book(&sandbox, "ebin"), BY_ECC);
+}
+
+/// Each module's attribute `macros` lists the macros that were defined for it.
+fn umbrella() -> Sandbox {
+    let sandbox = Sandbox::with_project("apps/shop");
+    let macros = ["TEST", "TOP", "OWN", "MODERN", "ANCIENT", "ADDED", "PROD", "CHECKED"];
+    let attributes = macros.map(|name| format!("-ifdef({name}).\n-macros({{'{name}', ?{name}}}).\n-endif.\n")).concat();
+    for path in [
+        "apps/shop/src/deep/nested",
+        "apps/shop/test/shop_tests",
+        "apps/till/code/till",
+        "apps/till/code/till_first",
+        "apps/till/src/unlisted",
+        "_checkouts/tax/src/tax",
+        "_checkouts/rates/src/rates",
+        "_checkouts/mock/src/mock",
+        "test/top_tests",
+    ] {
+        sandbox.write(&format!("{path}.erl"), format!("-module({}).\n{attributes}", path.rsplit('/').next().unwrap()));
+    }
+    for (path, contents) in [
+        (
+            "rebar.config",
+            r#"{erl_opts, [{d, 'TOP'}, {platform_define, "^(?!1)[0-9]+\\.", 'MODERN', 1}, {platform_define, "^R1", 'ANCIENT'}]}.
+            {deps, [tax]}. {overrides, [{add, rates, [{erl_opts, [{d, 'ADDED'}, no_debug_info]}]}]}.
+            {profiles, [{test, [{deps, [mock]}, {erl_opts, [{d, 'CHECKED'}]}]}]}."#,
+        ),
+        (
+            "apps/till/rebar.config",
+            r#"{src_dirs, ["code"]}. {erl_first_files, ["code/till_first.erl"]}. {erl_opts, [{d, 'OWN'}, {parse_transform, till_pt}]}."#,
+        ),
+        ("apps/till/code/till.app.src", "{application, till, [{vsn, {file, \"VERSION\"}}, {applications, [shop]}]}."),
+        ("apps/till/VERSION", "2.5\n"),
+        (
+            "apps/till/code/till_pt.erl",
+            "-module(till_pt). -export([parse_transform/2]).
+             parse_transform([File, Module | Rest], _) -> [File, Module, {attribute, 1, macros, transformed} | Rest].",
+        ),
+        ("_checkouts/tax/rebar.config", "{deps, [rates]}. {profiles, [{prod, [{erl_opts, [{d, 'PROD'}]}]}]}."),
+        ("_checkouts/tax/src/tax.app.src", "{application, tax, [{vsn, \"1\"}]}."),
+        ("_checkouts/rates/src/rates.app.src", "{application, rates, [{vsn, \"1\"}, {modules, [old]}]}."),
+        ("_checkouts/mock/src/mock.app.src", "{application, mock, [{vsn, \"1\"}]}."),
+    ] {
+        sandbox.write(path, contents);
+    }
+    sandbox
+}
+
+/// The `.app` files of a profile, and the place, macros and presence of debug information of each module.
+fn built(sandbox: &Sandbox, profile: &str) -> BTreeSet<String> {
+    let value = sandbox.eval(&format!(
+        r#"[[io:format("~s ~0p~n", [F, file:consult(F)]) || F <- filelib:wildcard("_build/{profile}/*/*/ebin/*.app")],
+            [begin
+                 {{ok, {{_, [{{_, As}}, {{_, Code}}]}}}} = beam_lib:chunks(F, [attributes, abstract_code]),
+                 io:format("~s ~0p~n", [F, {{lists:keydelete(vsn, 1, As), is_tuple(Code)}}])
+             end || F <- filelib:wildcard("_build/{profile}/*/*/{{ebin,test}}/*.beam")
+                      ++ filelib:wildcard("_build/{profile}/extras/test/*.beam")]], done"#
+    ));
+    value.lines().map(String::from).collect()
+}
+
+#[test]
+fn rebar3_and_ecc_build_an_umbrella_alike() {
+    let (ours, theirs) = (umbrella(), umbrella());
+    for profile in ["default", "test"] {
+        rebar3(&theirs, &["as", profile, "compile"]).ok();
+        ours.ecc(&["build", "--profile", profile]).ok();
+        let expected = built(&theirs, profile);
+        assert!(expected.len() > 12, "{expected:?}");
+        assert_eq!(built(&ours, profile), expected);
+    }
+}
+
+#[test]
+fn fetched_dependencies_are_built_in_place_and_hooks_are_mentioned() {
+    let sandbox = Sandbox::with_project("_build/default/lib/shop");
+    sandbox.write("rebar.config", "{deps, [{shop, \"1.0.0\"}]}. {pre_hooks, [{compile, \"touch ran\"}]}.");
+    sandbox.write("src/a.app.src", "{application, a, [{vsn, git}]}.");
+    sandbox.write("src/a.erl", "-module(a). -export([f/0]). -include_lib(\"shop/include/shop.hrl\"). f() -> ?PRICE.");
+    let git = |arguments: &[&str]| {
+        run(sandbox.command("git").args(["-c", "user.name=a", "-c", "user.email=a@a"]).args(arguments)).ok()
+    };
+    git(&["init", "--quiet"]);
+    git(&["commit", "--allow-empty", "--message", "first"]);
+    git(&["tag", "v3.1.4"]);
+    let result = sandbox.ecc(&["build", "--profile", "test"]);
+    assert_eq!(
+        result.stderr,
+        "note: rebar.config: ecc runs no hooks; `rebar3 compile` does, and can use ecc as a plugin\n"
+    );
+    assert!(!sandbox.path("ran").exists());
+    assert_eq!(book(&sandbox, "_build/test/lib/shop/ebin"), BY_ECC);
+    assert!(sandbox.read("_build/test/lib/a/ebin/a.app").contains("{vsn,\"3.1.4\"}"));
+}
+
+#[test]
+fn a_fault_in_the_project_is_named() {
+    const APP: (&str, &str) = ("src/a.app.src", "{application, a, [{vsn, \"1\"}]}.");
+    for (files, expected) in [
+        (&[][..], "no project here"),
+        (&[("rebar.config", "")], "no application here"),
+        (&[APP, ("rebar.config", "{deps, [cowboy]}.")], "rebar.config: the dependency cowboy is not in _build"),
+        (&[APP, ("rebar.config", "{erl_opts, [a,]}.")], "rebar.config:1:15: syntax error before: ']'"),
+        (&[APP, ("rebar.config", "{erl_opts, a}.")], "rebar.config: the value of erl_opts must be a list, not a"),
+        (&[APP, ("rebar.config", "{erl_opts, [{platform_define, \"(\", a}]}.")], "bad regular expression"),
+        (&[("src/a.app.src", "{application, b, []}.")], "the application is named b, unlike its file"),
+        (&[("src/m.erl", ""), ("src/old/m.erl", "")], "src/old/m.erl: both this and src/m.erl compile to ebin/m.beam"),
+        (&[("Emakefile", "{m, none}.")], "Emakefile: the options must be a list: {m,none}"),
+        (&[("Emakefile", "m.")], "m.erl: no such file or directory"),
+    ] {
+        let message = Sandbox::with(files).ecc(&["build"]).failed();
+        assert!(message.contains(expected), "{message}");
+    }
+}
