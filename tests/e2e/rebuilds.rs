@@ -254,3 +254,34 @@ fn after_random_edits_kills_and_rival_builds_the_result_is_that_of_a_clean_build
 fn after_random_edits_with_parse_transforms_the_result_is_that_of_a_clean_build() {
     random_edits(5, 25, true);
 }
+
+#[test]
+fn grammars_are_turned_into_modules_when_they_change() {
+    let sandbox = Sandbox::with(&[
+        ("src/lexer.xrl", "Definitions.\nRules.\n[0-9] : {token, {digit, TokenLine}}.\nErlang code.\n"),
+        ("src/parser.yrl", "Nonterminals top. Terminals digit. Rootsymbol top. top -> digit : first."),
+    ]);
+    let parsed = || sandbox.eval(r#"code:add_patha("ebin"), parser:parse(element(2, lexer:string("7")))"#);
+    explain(&sandbox);
+    assert_eq!((parsed().as_str(), explain(&sandbox).as_str()), ("{ok,first}", ""));
+    sandbox.edit("src/parser.yrl", "first", "second");
+    assert_eq!(
+        explain(&sandbox),
+        "src/parser.yrl: src/parser.yrl has changed\nsrc/parser.erl: src/parser.erl has changed\n"
+    );
+    assert_eq!(parsed(), "{ok,second}");
+    sandbox.edit("src/parser.yrl", "-> digit", "-> letter");
+    let messages = sandbox.ecc(&["build"]).failed();
+    assert!(messages.contains("undefined rhs symbol letter") && !messages.contains("parser.erl"), "{messages}");
+
+    ["src/parser.yrl", "src/lexer.xrl"].iter().for_each(|file| fs::remove_file(sandbox.path(file)).unwrap());
+    explain(&sandbox);
+    assert_eq!((files_in(&sandbox.path("src")), files_in(&sandbox.path("ebin"))), Default::default());
+}
+
+#[test]
+fn a_module_that_comes_with_its_grammar_is_left_alone() {
+    let sandbox = Sandbox::with(&[("src/p.yrl", "not even a grammar"), ("src/p.erl", "-module(p).")]);
+    assert_eq!(explain(&sandbox), "src/p.erl: there is no record of a successful build\n");
+    assert_eq!(sandbox.read("src/p.erl"), "-module(p).");
+}

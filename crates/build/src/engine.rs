@@ -18,7 +18,7 @@ use crate::cache::{Cache, Recipe, Record, Store};
 use crate::inputs::{Digest, Observer, OsPath, lock};
 use crate::plan::{Job, Jobs};
 use crate::stored::StoredProblem;
-use crate::{Error, Group, Module, Plan, Reason, Report, Settings, disk, pass};
+use crate::{Error, Group, Module, Plan, Reason, Report, Settings, disk, grammar, pass};
 
 /// How often one build compiles a file. Only transforms that read each other's results, and never agree, get this far.
 const ATTEMPTS: usize = 5;
@@ -39,9 +39,9 @@ struct Done {
 
 pub(crate) fn build(plan: &Plan, settings: &Settings) -> Result<Report, Error> {
     let store = Store::open(&plan.root, &plan.cache)?;
-    let jobs = plan.jobs(settings)?;
+    let mut jobs = plan.jobs(settings)?;
     let (mut cache, is_complete) = store.load();
-    let mut removed = remove_orphans(plan, &jobs, &mut cache)?;
+    let mut removed = remove_orphans(plan, &mut jobs, &mut cache)?;
     if !is_complete {
         removed.extend(sweep(plan, &jobs)?);
     }
@@ -54,15 +54,22 @@ pub(crate) fn build(plan: &Plan, settings: &Settings) -> Result<Report, Error> {
     let inputs = loop {
         let before = observer();
         let mut stale = Vec::new();
-        for (index, (job, done)) in
-            jobs.list.iter().zip(&mut done).enumerate().filter(|(_, (_, done))| done.attempts < ATTEMPTS)
-        {
-            let record = cache.records.get(&OsPath(job.output.clone()));
-            let forced = (settings.force && done.attempts == 0).then_some(Reason::Forced);
-            if let Some(reason) = forced.or_else(|| difference(job, record, &recipes[job.options], &before)) {
-                done.reason.get_or_insert(reason);
-                done.attempts += 1;
-                stale.push(index);
+        // Grammars get passes of their own, since they give the sources of others.
+        for grammars in [true, false] {
+            for (index, (job, done)) in jobs.list.iter().zip(&mut done).enumerate() {
+                if job.is_grammar() != grammars || done.attempts == ATTEMPTS {
+                    continue;
+                }
+                let record = cache.records.get(&OsPath(job.output.clone()));
+                let forced = (settings.force && done.attempts == 0).then_some(Reason::Forced);
+                if let Some(reason) = forced.or_else(|| difference(job, record, &recipes[job.options], &before)) {
+                    done.reason.get_or_insert(reason);
+                    done.attempts += 1;
+                    stale.push(index);
+                }
+            }
+            if !stale.is_empty() {
+                break;
             }
         }
         if stale.is_empty() {
@@ -86,7 +93,11 @@ pub(crate) fn build(plan: &Plan, settings: &Settings) -> Result<Report, Error> {
         }
     };
 
-    let modules = jobs.list.into_iter().zip(done).map(|(job, done)| summary(job, done, &cache)).collect();
+    let mut modules: Vec<_> = jobs.list.into_iter().zip(done).map(|(job, done)| summary(job, done, &cache)).collect();
+    // That a faulty grammar's module is missing goes without saying.
+    let unmade: FxHashSet<_> =
+        modules.iter().filter(|module| module.failed).map(|module| module.output.clone()).collect();
+    modules.retain(|module| !module.failed || !unmade.contains(&module.source));
     let mut report = Report { modules, removed, notes: plan.notes.clone(), inputs };
     for file in &plan.app_files {
         file.write(&mut report.notes)?;
@@ -153,16 +164,29 @@ fn summary(job: Job, done: Done, cache: &Cache) -> Module {
     }
 }
 
-/// Removes the recorded outputs that the plan no longer has.
-fn remove_orphans(plan: &Plan, jobs: &Jobs, cache: &mut Cache) -> Result<Vec<PathBuf>, Error> {
-    let planned: FxHashSet<_> = jobs.list.iter().map(|job| job.output.as_os_str()).collect();
-    let is_ours =
+/// Removes the recorded outputs that the plan no longer has, and the jobs whose sources were among them.
+fn remove_orphans(plan: &Plan, jobs: &mut Jobs, cache: &mut Cache) -> Result<Vec<PathBuf>, Error> {
+    let is_covered =
         |path: &Path| !plan.shares_cache || plan.groups.iter().any(|group| path.parent() == Some(&group.output));
-    let orphans = cache.records.extract_if(|output, _| !planned.contains(output.0.as_os_str()) && is_ours(&output.0));
-    let mut removed: Vec<_> = orphans.map(|(output, _)| output.0).collect();
-    removed.sort();
-    removed.iter().try_for_each(|output| disk::remove(output).map(drop))?;
-    Ok(removed)
+    let mut removed = Vec::new();
+    loop {
+        let planned: FxHashSet<_> = jobs.list.iter().map(|job| job.output.as_os_str()).collect();
+        let mut lost_sources = FxHashSet::default();
+        for (OsPath(output), record) in
+            cache.records.extract_if(|path, _| !planned.contains(path.0.as_os_str()) && is_covered(&path.0))
+        {
+            let is_source = disk::has_extension(&output, "erl");
+            if (!is_source || grammar::is_ours(&output, record.output)) && disk::remove(&output)? {
+                lost_sources.extend(is_source.then(|| output.clone()));
+                removed.push(output);
+            }
+        }
+        if lost_sources.is_empty() {
+            removed.sort();
+            return Ok(removed);
+        }
+        jobs.list.retain(|job| !lost_sources.contains(&job.source));
+    }
 }
 
 /// Removes what a killed build left behind, and the outputs of deleted sources that the cache does not know.

@@ -23,6 +23,7 @@ mod disk;
 mod emakefile;
 mod engine;
 mod error;
+mod grammar;
 mod inputs;
 mod pass;
 mod plain;

@@ -15,7 +15,7 @@ use term::{Atom, Term};
 
 use crate::inputs::{Digest, Fact, Input, Observer, OsPath, lock};
 use crate::plan::{Job, Jobs, module_of};
-use crate::{Error, Settings, disk};
+use crate::{Error, Settings, disk, grammar};
 
 /// What came of a job.
 pub(crate) struct Made {
@@ -35,7 +35,7 @@ struct Pass<'a> {
     transform_facts: Mutex<FxHashMap<ThreadId, Vec<Fact>>>,
 }
 
-/// Does the jobs with these indices.
+/// Does the jobs with these indices, which are all grammars or all modules.
 pub(crate) fn run(
     jobs: &Jobs,
     indices: &[usize],
@@ -43,6 +43,9 @@ pub(crate) fn run(
     settings: &Settings,
 ) -> Result<Vec<Made>, Error> {
     let todo: Vec<&Job> = indices.iter().map(|index| &jobs.list[*index]).collect();
+    if todo.iter().all(|job| job.is_grammar()) {
+        return todo.iter().map(|job| grammar::generate(job, &jobs.options[job.options], observer)).collect();
+    }
     // A VM that had loaded an old module would go on using it.
     todo.iter().try_for_each(|job| disk::remove(&job.output).map(drop))?;
     let pass = Pass {

@@ -11,6 +11,7 @@ pub(crate) fn plan(folder: &Path) -> Result<Plan, Error> {
     let mut plan = Plan::new(folder, folder.join(".ecc/cache"));
     let (src, ebin) = (folder.join("src"), folder.join("ebin"));
     let mut group = Group::new(&ebin, vec![DebugInfo, Include(folder.join("include")), Include(src.clone())]);
+    group.generators = Some(Default::default());
     group.add_folder(&src, true)?;
     plan.groups.push(group);
     plan.code_path = disk::wildcard(folder, "deps/*/ebin").unwrap_or_default();

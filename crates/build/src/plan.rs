@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use term::Atom;
 
 use crate::app_file::AppFile;
+use crate::grammar::{self, Generators};
 use crate::{Error, Report, Settings, disk, engine};
 
 /// What to build.
@@ -47,6 +48,10 @@ pub struct Group {
     /// Whether it belongs to a dependency.
     pub is_dependency: bool,
     pub(crate) folders: Vec<PathBuf>,
+    /// With these, [`Group::add_folder`] also takes `.yrl` and `.xrl` files.
+    pub(crate) generators: Option<Generators>,
+    /// Those files, and the sources that they give.
+    grammars: Vec<(PathBuf, PathBuf)>,
 }
 
 /// One file to make.
@@ -57,6 +62,12 @@ pub(crate) struct Job {
     /// An index into [`Jobs::options`].
     pub options: usize,
     pub is_dependency: bool,
+}
+
+impl Job {
+    pub(crate) fn is_grammar(&self) -> bool {
+        disk::has_extension(&self.output, "erl")
+    }
 }
 
 #[derive(Default)]
@@ -119,16 +130,27 @@ impl Group {
     /// A group without sources.
     pub fn new(output: impl Into<PathBuf>, options: Vec<CompileOption>) -> Self {
         let output = output.into();
-        Group { sources: Vec::new(), first: Vec::new(), options, output, is_dependency: false, folders: Vec::new() }
+        Group {
+            sources: Vec::new(),
+            first: Vec::new(),
+            options,
+            output,
+            is_dependency: false,
+            folders: Vec::new(),
+            generators: None,
+            grammars: Vec::new(),
+        }
     }
 
     /// Adds the `.erl` files of a folder, if it exists, and if `recursive` of those below it.
     pub fn add_folder(&mut self, folder: &Path, recursive: bool) -> Result<(), Error> {
-        let mut pending = vec![folder.to_owned()];
+        let (top, mut pending) = (folder, vec![folder.to_owned()]);
         while let Some(folder) = pending.pop() {
             for (path, is_folder) in disk::entries(&folder)?.into_iter().filter(|(path, _)| !disk::is_hidden(path)) {
                 if !is_folder && disk::has_extension(&path, "erl") {
                     self.sources.push(path);
+                } else if !is_folder && self.generators.as_ref().is_some_and(|tools| tools.options(&path).is_some()) {
+                    self.add_grammar(path, top);
                 } else if is_folder && recursive && !leads_back(&path) {
                     pending.push(path);
                 }
@@ -138,7 +160,26 @@ impl Group {
         Ok(())
     }
 
+    /// As with rebar3, the module goes to the top of the source folder, unless one is beside the grammar already.
+    fn add_grammar(&mut self, grammar: PathBuf, top: &Path) {
+        let beside = grammar.with_extension("erl");
+        let module = if beside.exists() { beside } else { top.join(beside.file_name().unwrap_or_default()) };
+        if !grammar::is_provided(&module, &grammar) {
+            self.sources.push(module.clone());
+            self.grammars.push((grammar, module));
+        }
+    }
+
     fn add_jobs(&self, jobs: &mut Jobs, settings: &Settings) {
+        for (source, output) in self.grammars.iter().cloned() {
+            let mut options =
+                Options::from_terms(self.generators.iter().filter_map(|tools| tools.options(&source)).flatten());
+            options.extend(settings.options.iter().cloned());
+            let (name, is_dependency) = (module_of(&source), self.is_dependency);
+            jobs.list.push(Job { name, source, output, options: jobs.options.len(), is_dependency });
+            jobs.options.push(options);
+        }
+
         let mut seen = FxHashSet::default();
         let mut sources: Vec<_> = self.sources.iter().filter(|source| seen.insert(source.as_os_str())).collect();
         let names: FxHashSet<Atom> = sources.iter().map(|source| module_of(source)).collect();

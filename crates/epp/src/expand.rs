@@ -97,7 +97,7 @@ enum Function<'a> {
 }
 
 /// The name and arity in the head that `form` begins with.
-fn head_of(form: &[Token]) -> Option<FunctionName> {
+fn head_of(form: &[Token], release: Release) -> Option<FunctionName> {
     let [Token { kind: T::Atom(name), .. }, Token { kind: T::OpenParen, .. }, rest @ ..] = form else { return None };
     let (mut depth, mut arity) = (1, 0);
     for token in rest {
@@ -108,7 +108,22 @@ fn head_of(form: &[Token]) -> Option<FunctionName> {
             T::Comma if depth == 1 => arity += 1,
             _ => {}
         }
-        arity = arity.max(1);
+        // OTP 27 overlooks a first argument that is nothing but brackets.
+        let is_bracket = matches!(
+            token.kind,
+            T::OpenParen
+                | T::OpenBrace
+                | T::OpenBracket
+                | T::OpenBinary
+                | T::CloseParen
+                | T::CloseBrace
+                | T::CloseBracket
+                | T::CloseBinary
+                | T::Comma
+        );
+        if release > Release::Otp27 || !is_bracket {
+            arity = arity.max(1);
+        }
     }
     Some(FunctionName::new(*name, arity))
 }
@@ -256,7 +271,7 @@ impl Preprocessor<'_> {
         let outcome = self.expand(form, Function::Sought);
         let expanded = mem::take(&mut self.tokens.list);
         (self.tokens.list, self.pending) = interrupted;
-        let head = match (outcome, head_of(&expanded)) {
+        let head = match (outcome, head_of(&expanded, self.options.release)) {
             // The expansion that was interrupted will meet the same error.
             (Err(_), _) => FunctionName::new(Atom::UNDERSCORE, 0),
             (_, Some(head)) => head,

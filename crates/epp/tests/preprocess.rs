@@ -214,3 +214,12 @@ fn endless_expansion_is_refused() {
     let header = "-include(\"a.hrl\"). ".repeat(20);
     assert!(outcome(&World::with(&[("a.hrl", &header)]).parse(&header, &Options::default())).ends_with(refusal));
 }
+
+#[test]
+fn otp_27_does_not_count_an_empty_list_at_the_start_of_a_head() {
+    let source = "f([], _) -> ?FUNCTION_ARITY.\ng([_], []) -> ?FUNCTION_ARITY.";
+    let mut options = Options::default();
+    options.release = Release::Otp27;
+    assert_eq!(outcome(&World::default().parse(source, &options)), run("-v(1). -v(2)."));
+    assert_eq!(run(source), run("-v(2). -v(2)."));
+}

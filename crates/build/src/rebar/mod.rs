@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 use term::{Atom, Term};
 
 use crate::app_file::{self, AppFile};
+use crate::grammar::Generators;
 use crate::{Error, Group, Plan, Settings, disk};
 
 const APPLICATION_FOLDERS: [&str; 3] = ["apps/*", "lib/*", "."];
@@ -248,6 +249,9 @@ impl Project<'_> {
 
         let mut group = Group::new(output, options);
         group.is_dependency = application.is_dependency;
+        let (yecc, leex) =
+            (options::for_generator(config, "yrl_opts", folder), options::for_generator(config, "xrl_opts", folder));
+        group.generators = Some(Generators { yecc, leex });
         let first = config.list("erl_first_files").filter_map(Term::to_text);
         group.first = first.map(|file| folder.join(file)).collect();
         sources.iter().try_for_each(|source| group.add_folder(&folder.join(&source.name), source.recursive))?;

@@ -8,6 +8,7 @@ use compile::CompileOption::{self, *};
 use term::{Term, atom};
 
 use super::config::Config;
+use crate::app_file::value;
 use crate::{Error, Settings};
 
 /// What `platform_define` matches against, such as `29.0.1-x86_64-pc-linux-gnu-64`.
@@ -44,6 +45,17 @@ pub(super) fn compile_options(config: &Config, platform: &str, folder: &Path) ->
         options.push(if let Include(path) = option { Include(folder.join(path)) } else { option });
     }
     Ok(with_debug_info(options))
+}
+
+/// `yrl_opts` or `xrl_opts`, whose `includefile` is relative to the application's `folder`.
+pub(super) fn for_generator(config: &Config, key: &str, folder: &Path) -> Vec<Term> {
+    let placed = |option: &Term| match value([option], atom!("includefile")).and_then(Term::to_text) {
+        Some(file) if !file.is_empty() => {
+            Term::tuple([atom!("includefile").into(), Term::string(&folder.join(file).to_string_lossy())])
+        }
+        _ => option.clone(),
+    };
+    config.list(key).map(placed).collect()
 }
 
 /// Debug information is on unless turned off, and the last option about it wins.
