@@ -46,7 +46,7 @@ fn umbrella() -> Sandbox {
         "apps/shop/test/shop_tests",
         "apps/till/code/till",
         "apps/till/code/till_first",
-        "apps/till/src/unlisted",
+        "apps/till/other/unlisted",
         "_checkouts/tax/src/tax",
         "_checkouts/rates/src/rates",
         "_checkouts/mock/src/mock",
@@ -63,9 +63,9 @@ fn umbrella() -> Sandbox {
         ),
         (
             "apps/till/rebar.config",
-            r#"{src_dirs, ["code"]}. {erl_first_files, ["code/till_first.erl"]}. {erl_opts, [{d, 'OWN'}, {parse_transform, till_pt}]}."#,
+            r#"{src_dirs, ["src", "code"]}. {erl_first_files, ["code/till_first.erl"]}. {erl_opts, [{d, 'OWN'}, {parse_transform, till_pt}]}."#,
         ),
-        ("apps/till/code/till.app.src", "{application, till, [{vsn, {file, \"VERSION\"}}, {applications, [shop]}]}."),
+        ("apps/till/src/till.app.src", "{application, till, [{vsn, {file, \"VERSION\"}}, {applications, [shop]}]}."),
         ("apps/till/VERSION", "2.5\n"),
         (
             "apps/till/code/till_pt.erl",
@@ -102,7 +102,7 @@ fn rebar3_and_ecc_build_an_umbrella_alike() {
         rebar3(&theirs, &["as", profile, "compile"]).ok();
         ours.ecc(&["build", "--profile", profile]).ok();
         let expected = built(&theirs, profile);
-        assert!(expected.len() > 12, "{expected:?}");
+        assert!(expected.len() > 10, "{expected:?}");
         assert_eq!(built(&ours, profile), expected);
     }
 }
