@@ -44,6 +44,7 @@ impl Files for World {
 fn outcome(parsed: &Parsed) -> String {
     let shown = parsed.forms.iter().filter_map(|form| match form {
         Form::Attribute(_, Attribute::Other(_, value)) => Some(value.to_string()),
+        Form::Attribute(_, Attribute::DocText(_, text)) => Some(Term::string(text).to_string()),
         Form::Function(function) => Some(erl_parse::normalise(&function.clauses[0].body[0]).unwrap().to_string()),
         Form::Problem(problem) => Some(problem.to_string()),
         _ => None,
