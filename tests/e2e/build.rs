@@ -148,3 +148,40 @@ fn a_fault_in_the_project_is_named() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn scripts_are_mentioned_and_not_run() {
+    let sandbox = Sandbox::with(&[
+        ("rebar.config.script", "halt()."),
+        ("src/a.app.src.script", "halt()."),
+        ("src/m.erl", "-module(m)."),
+    ]);
+    assert_eq!(
+        sandbox.ecc(&["build"]).stderr,
+        "note: rebar.config.script: ecc runs no scripts, and reads only rebar.config\n\
+         note: src/a.app.src.script: ecc runs no scripts, and makes no .app file\n"
+    );
+    assert!(sandbox.path("_build/default/lib/a/ebin/m.beam").exists());
+}
+
+#[test]
+fn config_files_may_have_a_byte_order_mark() {
+    let sandbox = Sandbox::with_project("");
+    let utf16 = "\u{feff}{erl_opts, [{d, 'PRICE', 1}]}.\r\n".encode_utf16().flat_map(u16::to_le_bytes);
+    sandbox.write("rebar.config", utf16.collect::<Vec<_>>());
+    sandbox.edit("src/shop.app.src", "{application,", "\u{feff}{application,");
+    assert!(sandbox.ecc(&["build"]).failed().contains("redefining macro 'PRICE'"));
+    assert!(sandbox.ecc(&["setup", "rebar3"]).failed().contains("without a byte order mark"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_build_folder_may_be_a_link() {
+    let sandbox = Sandbox::with_project("");
+    sandbox.write("rebar.config", "");
+    sandbox.write("some/other/place/empty", "");
+    std::os::unix::fs::symlink("some/other/place", sandbox.path("_build")).unwrap();
+    sandbox.ecc(&["build"]).ok();
+    assert_eq!(book(&sandbox, "_build/default/lib/shop/ebin"), BY_ECC);
+    assert_eq!(sandbox.ecc(&["build", "--explain"]).ok(), "");
+}

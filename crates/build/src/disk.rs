@@ -74,18 +74,25 @@ pub(crate) fn write_if_different(path: &Path, bytes: &[u8]) -> Result<(), Error>
 /// Makes `link` a relative link to the folder `target`, unless a real folder is there. Both are absolute.
 pub(crate) fn link_folder(target: &Path, link: &Path) -> Result<(), Error> {
     let home = link.parent().unwrap_or(link);
-    let shared = home.components().zip(target.components()).take_while(|(a, b)| a == b).count();
-    let up = home.components().skip(shared).map(|_| Component::ParentDir);
-    let relative: PathBuf = up.chain(target.components().skip(shared)).collect();
-    match fs::read_link(link) {
-        Ok(present) if present == relative || present == target => return Ok(()),
-        Ok(_) => _ = remove(link)?,
-        Err(_) if link.exists() => return Ok(()),
-        Err(_) => create_folder(home)?,
+    let present = fs::read_link(link).ok();
+    if present.as_ref().map_or_else(|| link.exists(), |present| *present == way(home, target)) {
+        return Ok(());
     }
+    create_folder(home)?;
+    // `..` leads out of the real folder, which is elsewhere if `_build` is itself a link.
+    let relative = way(&home.canonicalize().map_err(Error::at(home))?, target);
+    if present.as_ref() == Some(&relative) {
+        return Ok(());
+    }
+    remove(link)?;
     #[cfg(unix)]
     let made = std::os::unix::fs::symlink(relative, link);
     #[cfg(windows)]
     let made = std::os::windows::fs::symlink_dir(relative, link);
     made.map_err(Error::at(link))
+}
+
+fn way(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    from.components().skip(shared).map(|_| Component::ParentDir).chain(to.components().skip(shared)).collect()
 }

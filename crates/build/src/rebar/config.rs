@@ -52,6 +52,10 @@ impl Config {
                 }
                 Some([Term::Atom(key), value]) => _ = entries.insert(*key, value.clone()),
                 Some([_, _]) => {}
+                _ if path.with_added_extension("script").exists() => {
+                    let advice = "ecc runs no scripts, but rebar3 can use ecc as a plugin";
+                    return Err(Error::invalid(path, format!("it has terms for rebar.config.script; {advice}")));
+                }
                 _ => return Err(Error::invalid(path, format!("expected {{Key, Value}}, not {term}"))),
             }
         }

@@ -194,10 +194,17 @@ impl Project<'_> {
         let (sources, ebin) = (config.source_folders("src_dirs")?, output.join("ebin"));
         let group = self.group(application, &sources, &ebin, Vec::new())?;
         self.plan.groups.push(group);
-        let resource = sources
-            .iter()
-            .map(|source| folder.join(&source.name).join(format!("{name}.app.src")))
-            .find(|path| path.exists());
+        let find = |suffix: &str| {
+            sources
+                .iter()
+                .map(|source| folder.join(&source.name).join(format!("{name}{suffix}")))
+                .find(|path| path.exists())
+        };
+        let resource = find(".app.src");
+        if let Some(script) = find(".app.src.script") {
+            let instead = if resource.is_some() { "reads only the .app.src file" } else { "makes no .app file" };
+            self.plan.notes.push(format!("{}: ecc runs no scripts, and {instead}", self.shown(&script).display()));
+        }
         self.plan.app_files.extend(resource.map(|source| AppFile::new(name, source, folder, &ebin)));
         if folder != output {
             let linked = ["priv", "include"].into_iter().chain(sources.iter().map(|source| source.name.as_str()));
@@ -288,8 +295,10 @@ impl Project<'_> {
 /// The name of the application in `folder`, if there is one.
 fn application_name(folder: &Path, config: &Config) -> Result<Option<String>, Error> {
     for source in config.source_folders("src_dirs")? {
-        if let Some((name, _)) = app_file::find(&folder.join(source.name), ".app.src")? {
-            return Ok(Some(name));
+        for suffix in [".app.src", ".app.src.script"] {
+            if let Some((name, _)) = app_file::find(&folder.join(&source.name), suffix)? {
+                return Ok(Some(name));
+            }
         }
     }
     Ok(app_file::find(&folder.join("ebin"), ".app")?.map(|(name, _)| name))

@@ -109,15 +109,16 @@ impl View {
             console::error(CLEAR_LINE);
         }
         report.notes.iter().filter(|_| replay).for_each(|note| self.say(&format!("note: {note}")));
-        let mut sources = Sources::new(|name| {
+        let read = |name: &str| {
             Some(erl_scan::Source::decode(&erl_scan::Source::read(Path::new(name)).ok()?).text.into_owned())
-        });
+        };
         let mut text = String::new();
         for module in report.modules.iter().filter(|module| module.reason.is_some() || replay && !module.is_dependency)
         {
-            let problems: Vec<_> = module.problems.iter().map(|problem| self.with_short_paths(problem)).collect();
+            let problems: Vec<_> =
+                module.problems.iter().map(|problem| self.with_short_paths(problem, &module.source)).collect();
             text += &module.log;
-            text += &diagnostic::render(&problems, self.format, &mut sources);
+            text += &diagnostic::render(&problems, self.format, &mut Sources::new(read));
         }
         console::error(&text);
         if self.explain {
@@ -138,13 +139,15 @@ impl View {
         }
     }
 
-    /// Names files from the current folder, and those reached through a link in `_build` by where they really are.
-    fn with_short_paths(&self, problem: &Problem) -> Problem {
+    /// Names files from the current folder, and headers reached through a link in `_build` by where they really are.
+    fn with_short_paths(&self, problem: &Problem, source: &Path) -> Problem {
         let mut problem = problem.clone();
         let labels = problem.labels.iter_mut().chain(problem.expansion.as_deref_mut());
         for file in labels.map(|label| &mut label.file).chain([&mut problem.file]).flatten() {
-            let real = Path::new(&**file).canonicalize().unwrap_or_else(|_| PathBuf::from(&**file));
-            if let Ok(short) = real.strip_prefix(&self.here).or(Path::new(&**file).strip_prefix(&self.here)) {
+            let named = Path::new(&**file);
+            let real = if named == source { None } else { named.canonicalize().ok() };
+            let inside = |path| Path::strip_prefix(path, &self.here).ok();
+            if let Some(short) = real.as_deref().and_then(inside).or(inside(named)) {
                 *file = short.to_string_lossy().into();
             }
         }

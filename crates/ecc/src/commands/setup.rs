@@ -127,7 +127,7 @@ fn rebar3(Project { folder, remove }: &Project) -> Result<String, String> {
     let home = checkouts.join(PLUGIN);
     let after = if *remove { config.without_plugin(PLUGIN) } else { config.with_plugin(PLUGIN) };
     let after = after
-        .ok_or_else(|| format!("{}: project_plugins must be a list, in a file that is in UTF-8", path.display()))?;
+        .ok_or_else(|| format!("{}: ecc edits only a plain project_plugins list, in UTF-8 without a byte order mark; put {PLUGIN} in that list or take it out yourself, and run this again", path.display()))?;
 
     if !remove {
         let program = Term::string(&this_program()?.to_string_lossy());
