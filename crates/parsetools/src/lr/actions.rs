@@ -71,8 +71,12 @@ pub(super) fn choose(
         let mut report = |items, verdict| clashes.push(Clash { state: number, terminal, items, verdict });
         let items = wishes.iter().map(|wish| wish.1);
         let shift = shifting_item(grammar, items.clone().filter(|&item| !grammar.rest(item).is_empty()), &mut report);
-        let reduction = items.filter(|&item| grammar.rest(item).is_empty());
-        let reduction = reduction.reduce(|first, second| stronger_reduction(grammar, [first, second], &mut report));
+        let mut complete = items.filter(|&item| grammar.rest(item).is_empty()).peekable();
+        let accept = complete.next_if(|item| item.rule == 0);
+        if let (Some(accept), Some(&rival)) = (accept, complete.peek()) {
+            report([accept, rival], Verdict::Unresolved);
+        }
+        let reduction = complete.reduce(|first, second| stronger_reduction(grammar, [first, second], &mut report));
         let shifted = || state.goto(terminal).map_or(Action::Reject, Action::Shift);
         let action = match (shift, reduction) {
             (Some(shift), Some(reduction)) => {
@@ -80,7 +84,7 @@ pub(super) fn choose(
                 report([shift, reduction], verdict);
                 if let Verdict::Declared(action) = verdict { action } else { shifted() }
             }
-            (None, Some(Item { rule: 0, .. })) => Action::Accept,
+            _ if accept.is_some() => Action::Accept,
             (None, Some(reduction)) => Action::Reduce(reduction.rule),
             (_, None) => shifted(),
         };
@@ -107,7 +111,7 @@ fn shifting_item(
 
 fn stronger_reduction(grammar: &Grammar, items: [Item; 2], report: &mut impl FnMut([Item; 2], Verdict)) -> Item {
     let [first, second] = items.map(|item| grammar.item_precedence(item).level);
-    if first == second || items[0].rule == 0 {
+    if first == second {
         report(items, Verdict::Unresolved);
         return items[0];
     }

@@ -15,8 +15,8 @@ use crate::words::Spelling;
 
 pub(super) struct Checked {
     pub grammar: Grammar,
-    /// The category that each terminal has in a token.
-    pub categories: Vec<Term>,
+    /// Each symbol as it is written, which for a terminal is the category of its tokens.
+    pub terms: Vec<Term>,
     pub expected_conflicts: usize,
     pub expected_states: Option<usize>,
 }
@@ -58,11 +58,14 @@ pub(super) fn check(file: &File, problems: &mut Vec<Problem>) -> Option<Checked>
     if has_errors(checker.problems) {
         return None;
     }
-    let grammar = checker.grammar(&end, &precedences);
-    let categories = [end].into_iter().chain(checker.terminals.into_keys()).collect();
+    let root = file.root.first()?;
+    // The head of rule 0 is the empty tuple, which no symbol can be spelt as.
+    let declared = [(end, Location::NONE)].into_iter().chain(checker.terminals).chain([(Term::tuple([]), root.at)]);
+    let (terms, places): (Vec<_>, Vec<_>) = declared.chain(checker.nonterminals).unzip();
+    let grammar = grammar(file, &terms, &places, &precedences);
     problems.extend(usage(&grammar));
     let expected_conflicts = expected_conflicts.unwrap_or(0);
-    (!has_errors(problems)).then_some(Checked { grammar, categories, expected_conflicts, expected_states })
+    (!has_errors(problems)).then_some(Checked { grammar, terms, expected_conflicts, expected_states })
 }
 
 impl Checker<'_> {
@@ -157,33 +160,29 @@ impl Checker<'_> {
             }
         }
     }
+}
 
-    fn grammar(&self, end: &Term, precedences: &FxHashMap<Term, Precedence>) -> Grammar {
-        let (root, terminals) = (&self.file.root[0], 1 + self.terminals.len());
-        // No symbol can be spelt as the empty tuple.
-        let accept = Term::tuple([]);
-        let declared = [(end, &Location::NONE)].into_iter().chain(&self.terminals);
-        let declared: Vec<_> = declared.chain([(&accept, &root.at)]).chain(&self.nonterminals).collect();
-        let numbers: FxHashMap<&Term, Symbol> = declared.iter().map(|(term, _)| *term).zip(0..).collect();
-        let symbols = declared.iter().enumerate().map(|(symbol, &(term, &at))| Declaration {
-            name: if symbol == terminals { "$start".into() } else { show(term) },
-            at,
-            precedence: precedences.get(term).copied().unwrap_or_default(),
-            spellings: match term {
-                _ if !(1..terminals).contains(&symbol) => Vec::new(),
-                Term::Atom(name) => Spelling::of_category(name.as_str()),
-                number => Spelling::of_category(&number.to_string()),
-            },
-            is_helper: false,
-        });
-        let start = Rule { head: terminals, body: vec![numbers[&root.term]], at: root.at };
-        let rules = self.file.rules.iter().map(|rule| Rule {
-            head: numbers[&rule.head.term],
-            body: rule.body.iter().map(|name| numbers[&name.term]).collect(),
-            at: rule.head.at,
-        });
-        Grammar::new(symbols.collect(), terminals, [start].into_iter().chain(rules).collect(), "->")
-    }
+fn grammar(file: &File, terms: &[Term], places: &[Location], precedences: &FxHashMap<Term, Precedence>) -> Grammar {
+    let (root, terminals) = (&file.root[0], terms.iter().take_while(|term| term.as_tuple().is_none()).count());
+    let numbers: FxHashMap<&Term, Symbol> = terms.iter().zip(0..).collect();
+    let symbols = terms.iter().zip(places).enumerate().map(|(symbol, (term, &at))| Declaration {
+        name: if symbol == terminals { "$start".into() } else { show(term) },
+        at,
+        precedence: precedences.get(term).copied().unwrap_or_default(),
+        spellings: match term {
+            _ if !(1..terminals).contains(&symbol) => Vec::new(),
+            Term::Atom(name) => Spelling::of_category(name.as_str()),
+            number => Spelling::of_category(&number.to_string()),
+        },
+        is_helper: false,
+    });
+    let start = Rule { head: terminals, body: vec![numbers[&root.term]], at: root.at };
+    let rules = file.rules.iter().map(|rule| Rule {
+        head: numbers[&rule.head.term],
+        body: rule.body.iter().map(|name| numbers[&name.term]).collect(),
+        at: rule.head.at,
+    });
+    Grammar::new(symbols.collect(), terminals, [start].into_iter().chain(rules).collect(), "->")
 }
 
 fn usage(grammar: &Grammar) -> impl Iterator<Item = Problem> {

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use diagnostic::Problem;
+use term::{Term, atom};
 
 use super::check::Checked;
 use crate::grammar::Item;
@@ -15,7 +16,7 @@ pub(super) fn problems(automaton: &Automaton<'_>, checked: &Checked) -> Vec<Prob
     let explain = automaton.explainer();
     let (mut fatal, tolerated): (Vec<&Clash>, Vec<_>) =
         automaton.open_clashes().partition(|clash| clash.verdict == Verdict::Unresolved);
-    fatal.sort_by_key(|clash| &checked.categories[clash.terminal]);
+    fatal.sort_by_cached_key(|clash| order(automaton, &checked.terms, clash));
     let errors = fatal.into_iter().enumerate().map(|(index, clash)| {
         let mut problem = Problem::error("conflict", describe(automaton, clash));
         problem.hint = (index < MOST_EXPLAINED).then(|| explain(clash).to_string());
@@ -39,11 +40,26 @@ pub(super) fn problems(automaton: &Automaton<'_>, checked: &Checked) -> Vec<Prob
     problems
 }
 
+/// yecc sorts its errors as terms: by terminal and state, and then by the symbols of the rules.
+fn order(automaton: &Automaton<'_>, terms: &[Term], clash: &Clash) -> impl Ord + use<> {
+    let spelt = |item: Item| {
+        let rule = &automaton.grammar.rules[item.rule];
+        let symbols = [&rule.head].into_iter().chain(&rule.body).map(|&symbol| terms[symbol].clone());
+        (Vec::from_iter(symbols.chain(rule.body.is_empty().then(|| atom!("$empty").into()))), item.rule)
+    };
+    let [first, second] = clash.items;
+    let rules = match automaton.kind(clash) {
+        ConflictKind::ReduceReduce if first.rule > 0 => (false, spelt(first), Some(spelt(second))),
+        kind => (kind == ConflictKind::Precedences, spelt(second), None),
+    };
+    (terms[clash.terminal].clone(), clash.state, rules)
+}
+
 /// What yecc prints when it is verbose.
 pub(super) fn log(automaton: &Automaton<'_>, checked: &Checked) -> String {
     let grammar = automaton.grammar;
     let mut clashes: Vec<_> = automaton.clashes.iter().collect();
-    clashes.sort_by_key(|clash| (clash.state, &checked.categories[clash.terminal]));
+    clashes.sort_by_key(|clash| (clash.state, &checked.terms[clash.terminal]));
     let (mut log, mut declared) = (String::new(), String::new());
     for clash in clashes {
         let winner = match clash.verdict {

@@ -91,6 +91,23 @@ impl Row {
     }
 }
 
+/// Where a nonterminal leads.
+#[derive(Clone)]
+struct Goto {
+    /// The states before and after it, for all but the commonest outcome.
+    cases: Vec<(usize, usize)>,
+    otherwise: usize,
+}
+
+impl Goto {
+    fn new(mut cases: Vec<(usize, usize)>) -> Goto {
+        cases.sort_by_key(|&(_, to)| to);
+        let otherwise = cases.chunk_by(|a, b| a.1 == b.1).max_by_key(|same| same.len()).map_or(0, |same| same[0].1);
+        cases.retain(|&(_, to)| to != otherwise);
+        Goto { cases, otherwise }
+    }
+}
+
 /// Who supplies the token after a shift.
 #[derive(Clone, Copy)]
 enum Driver {
@@ -110,8 +127,8 @@ struct Emitter<'a> {
     patterns: Vec<String>,
     rows: IndexSet<Row, FxBuildHasher>,
     row_of_state: Vec<usize>,
-    /// For each nonterminal, the states before and after it.
-    gotos: Vec<Vec<(usize, usize)>>,
+    /// For each nonterminal.
+    gotos: Vec<Goto>,
     /// Those that have been called, and so must be written.
     functions: IndexSet<Function, FxBuildHasher>,
 }
@@ -125,11 +142,6 @@ pub(super) fn module(
 ) -> String {
     let mut rows = IndexSet::default();
     let row_of_state = automaton.states.iter().map(|state| rows.insert_full(Row::new(state, categories)).0).collect();
-    let mut gotos = vec![Vec::new(); automaton.grammar.symbols.len()];
-    for (from, state) in automaton.states.iter().enumerate() {
-        let moves = state.transitions.iter().filter(|(symbol, _)| !automaton.grammar.is_terminal(*symbol));
-        moves.for_each(|&(symbol, to)| gotos[symbol].push((from, to)));
-    }
     // Quotes keep an atom from being a reserved word of some release.
     let pattern = |category: &Term| match category {
         Term::Atom(name) => print::quoted(name.as_str(), '\'').to_string(),
@@ -140,7 +152,8 @@ pub(super) fn module(
         Some((_, text)) if defines_shift_of_seven(text) => Driver::Prologue,
         Some(_) => Driver::OldPrologue,
     };
-    let (module, patterns) = (Module::new(source, options), categories.iter().map(pattern).collect());
+    let (module, patterns) =
+        (Module::new(source, options), categories[..automaton.grammar.terminals].iter().map(pattern).collect());
     let mut emitter = Emitter {
         module,
         file,
@@ -149,9 +162,10 @@ pub(super) fn module(
         patterns,
         rows,
         row_of_state,
-        gotos,
+        gotos: Vec::new(),
         functions: IndexSet::default(),
     };
+    emitter.gotos = emitter.gotos();
     emitter.front(options);
     emitter.parser();
     emitter.module.text
@@ -244,19 +258,45 @@ impl Emitter<'_> {
         }
     }
 
+    /// The nonterminal that a state turns its symbol into, whatever comes next and with the value unchanged.
+    fn renaming(&self, state: usize) -> Option<Symbol> {
+        let rule = self.forced_rule(state).filter(|&rule| self.keeps_value(rule))?;
+        Some(self.automaton.grammar.rules[rule].head)
+    }
+
+    fn keeps_value(&self, rule: usize) -> bool {
+        matches!(self.file.rules[rule - 1].semantics, Semantics::Same)
+    }
+
+    /// The goto table, in which chains of renamings are followed now rather than while parsing.
+    fn gotos(&self) -> Vec<Goto> {
+        const LONGEST_CHAIN: usize = 32;
+        let Automaton { grammar, states, .. } = self.automaton;
+        let mut moves = vec![Vec::new(); grammar.symbols.len()];
+        for (from, state) in states.iter().enumerate() {
+            for &(symbol, to) in state.transitions.iter().filter(|(symbol, _)| !grammar.is_terminal(*symbol)) {
+                let chain = std::iter::successors(Some(to), |&to| state.goto(self.renaming(to)?));
+                moves[symbol].push((from, chain.take(LONGEST_CHAIN).last().unwrap_or(to)));
+            }
+        }
+        moves.into_iter().map(Goto::new).collect()
+    }
+
     fn reduce(&mut self, rule: usize, arguments: &str) -> String {
-        let function = match self.file.rules[rule - 1].semantics {
-            Semantics::Same => Function::Goto(self.automaton.grammar.rules[rule].head),
-            _ => Function::Rule(rule),
-        };
-        self.call(function, arguments)
+        if self.keeps_value(rule) {
+            self.after(self.automaton.grammar.rules[rule].head, arguments)
+        } else {
+            self.call(Function::Rule(rule), arguments)
+        }
     }
 
     /// The call that goes on after a nonterminal.
     fn after(&mut self, symbol: Symbol, arguments: &str) -> String {
-        match self.gotos[symbol][..] {
-            [(_, only), ref others @ ..] if others.iter().all(|other| other.1 == only) => self.enter(only, arguments),
-            _ => self.call(Function::Goto(symbol), arguments),
+        let Goto { ref cases, otherwise } = self.gotos[symbol];
+        if cases.is_empty() && self.renaming(otherwise).is_none() {
+            self.enter(otherwise, arguments)
+        } else {
+            self.call(Function::Goto(symbol), arguments)
         }
     }
 
@@ -304,12 +344,9 @@ impl Emitter<'_> {
     }
 
     fn goto(&mut self, symbol: Symbol) {
-        let mut moves = self.gotos[symbol].clone();
-        moves.sort_by_key(|&(_, to)| to);
-        let commonest = moves.chunk_by(|a, b| a.1 == b.1).max_by_key(|same| same.len()).map_or(0, |same| same[0].1);
-        let others = moves.iter().filter(|&&(_, to)| to != commonest);
-        let mut cases: Vec<_> = others.map(|&(from, to)| (from.to_string(), self.enter(to, ARGUMENTS))).collect();
-        cases.push(("_".into(), self.enter(commonest, ARGUMENTS)));
+        let Goto { cases, otherwise } = self.gotos[symbol].clone();
+        let mut cases: Vec<_> = cases.iter().map(|&(from, to)| (from.to_string(), self.enter(to, ARGUMENTS))).collect();
+        cases.push(("_".into(), self.enter(otherwise, ARGUMENTS)));
         self.choice(format_args!("{}({ARGUMENTS})", Function::Goto(symbol)), "_P", cases);
     }
 

@@ -24,7 +24,7 @@ pub fn yecc(text: &str, source: impl AsRef<Path>, options: &Options) -> Generate
         if options.verbose {
             log = conflicts::log(&automaton, &checked);
         }
-        (!has_errors(&problems)).then(|| emit::module(&file, &checked.categories, &automaton, source, options))
+        (!has_errors(&problems)).then(|| emit::module(&file, &checked.terms, &automaton, source, options))
     });
     Generated { log, ..Generated::new(module, problems, source, options) }
 }
