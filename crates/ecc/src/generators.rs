@@ -40,6 +40,12 @@ pub fn run(file: &Path, options: &Options, files: &dyn Files) -> Summary {
     let success = problems.iter().all(|problem| problem.severity != Severity::Error);
     problems.retain(|problem| problem.severity == Severity::Error || options.has(CompileOption::ReportWarnings));
 
+    if matches!(options.error_format, Format::Rich { .. }) {
+        // yecc indents the lines of a conflict, which are joined into one title.
+        for problem in problems.iter_mut().filter(|problem| problem.code == "conflict") {
+            problem.message = problem.message.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        }
+    }
     // erlc quotes no source for these files. Explanations go to standard output, to leave its messages as they are.
     let is_plain = options.error_format == Format::Erlc;
     let explains = is_plain && !console::is_called_erlc();

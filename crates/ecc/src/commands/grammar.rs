@@ -37,7 +37,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Status {
     let input = Input::read(&arguments.file)?;
     let source = Source::decode(&input.bytes);
-    let is_yrl = arguments.file.extension().is_some_and(|extension| extension == "yrl");
+    let is_yrl = arguments.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("yrl"));
     let read = if is_yrl { Grammar::from_yrl } else { Grammar::from_bnf };
     let shown = source.defect.map_or_else(|| read(&source.text), |defect| Err(vec![*defect])).and_then(|grammar| {
         input.report(grammar.warnings());
