@@ -157,6 +157,8 @@ impl<'a> Settings<'a> {
         match tag.as_str() {
             "warn_format" => self.format_level = value.as_i64().unwrap_or(i64::MAX),
             "inline" => self.inlines |= matches!(value, Term::Cons(_)),
+            // A folder is no list of items, and a build may name hundreds.
+            "i" | "outdir" | "cwd" | "source" => return,
             _ => {}
         }
         self.items.extend(flatten(value).into_iter().map(|item| (tag, item)));
