@@ -1,0 +1,118 @@
+-module(comparison).
+-moduledoc "Compiles random programs with ecc and with OTP's compiler, runs them, and shrinks those that disagree.".
+-export([main/1]).
+
+-define(PROGRAMS_PER_MODULE, 10).
+-define(UNOPTIMISED, [no_copt, no_bool_opt, no_ssa_opt, no_bsm_opt, no_postopt]).
+
+-type verdict() :: agree | no_reference | {differ, Flags :: [string()], Expected :: term(), Found :: term()}.
+
+-doc "Takes the ecc program, a scratch folder, the number of functions and the first seed.".
+-spec main([string()]) -> no_return().
+main([Ecc, Folder, Functions, FirstSeed]) ->
+    put(ecc, Ecc),
+    ok = file:set_cwd(Folder),
+    start_vm(),
+    Count = ceil(list_to_integer(Functions) / generator:functions_per_program() / ?PROGRAMS_PER_MODULE),
+    Starts = [list_to_integer(FirstSeed) + Index * ?PROGRAMS_PER_MODULE || Index <- lists:seq(0, Count - 1)],
+    Verdicts = lists:flatmap(fun check_module/1, Starts),
+    [Agree, Differ, Unjudged] =
+        [generator:functions_per_program() * length([V || V <- Verdicts, V =:= Kind]) || Kind <- [agree, differ, no_reference]],
+    io:format("~b functions agree, ~b are in programs that differ, ~b have no reference~n", [Agree, Differ, Unjudged]),
+    halt(min(Differ, 1)).
+
+-spec check_module(pos_integer()) -> [agree | differ | no_reference].
+check_module(First) ->
+    Programs = [generator:program(Seed) || Seed <- lists:seq(First, First + ?PROGRAMS_PER_MODULE - 1)],
+    case judge(parse(generator:source(Programs)), Programs) of
+        agree -> [agree || _ <- Programs];
+        _ -> [check_program(Program) || Program <- Programs]
+    end.
+
+-spec check_program(generator:program()) -> agree | differ | no_reference.
+check_program(#{entry := Entry} = Program) ->
+    Forms = parse(generator:source([Program])),
+    case judge(Forms, [Program]) of
+        {differ, _, _, _} ->
+            Small = shrinker:shrink(Forms, fun(Candidate) -> is_tuple(judge(Candidate, [Program])) end),
+            io:format("%% ~s: ~tp~n~ts~n", [Entry, judge(Small, [Program]), print(Small)]),
+            differ;
+        Verdict -> Verdict
+    end.
+
+%% OTP's optimiser has faults of its own, so where ecc differs from it, the unoptimised code decides.
+-spec judge([erl_parse:abstract_form()], [generator:program()]) -> verdict().
+judge(Forms, Programs) ->
+    case compare(Forms, Programs, []) of
+        agree -> agree;
+        Verdict ->
+            case compare(Forms, Programs, ?UNOPTIMISED) of
+                no_reference -> Verdict;
+                Second -> Second
+            end
+    end.
+
+-spec compare([erl_parse:abstract_form()], [generator:program()], [atom()]) -> verdict().
+compare(Forms, Programs, Options) ->
+    maybe
+        {ok, random_program, Beam} ?= compile:forms(Forms, [no_spawn_compiler_process, return_errors | Options]),
+        [_ | _] = Expected ?= run(Beam, Programs),
+        false ?= lists:member(exhausted, Expected),
+        ok = file:write_file("random_program.erl", unicode:characters_to_binary(print(Forms))),
+        Runs = [{Flags, run_with_ecc(Flags, Programs)} || Flags <- [[], ["+check_assumptions"]]],
+        case [{Flags, Found} || {Flags, Found} <- Runs, Found =/= Expected] of
+            [] -> agree;
+            [{Flags, Found} | _] -> list_to_tuple([differ, Flags | first_difference(Expected, Found)])
+        end
+    else
+        _ -> no_reference
+    end.
+
+-spec first_difference(term(), term()) -> [term()].
+first_difference([Same | Expected], [Same | Found]) -> first_difference(Expected, Found);
+first_difference([[_ | _] = Expected | _], [[_ | _] = Found | _]) -> first_difference(Expected, Found);
+first_difference([Expected | _], [Found | _]) -> [Expected, Found];
+first_difference(_, Failure) -> [success, Failure].
+
+-spec run_with_ecc([string()], [generator:program()]) -> [probe:behaviour()] | {failed, term()}.
+run_with_ecc(Flags, Programs) ->
+    Arguments = ["compile", "-W0", "random_program.erl" | Flags],
+    case await(open_port({spawn_executable, get(ecc)}, [{args, Arguments}, exit_status, stderr_to_stdout]), []) of
+        {0, _} ->
+            {ok, Beam} = file:read_file("random_program.beam"),
+            run(Beam, Programs);
+        {_, Output} -> {failed, Output}
+    end.
+
+-spec await(port(), string()) -> {non_neg_integer(), string()}.
+await(Port, Output) ->
+    receive
+        {Port, {data, More}} -> await(Port, Output ++ More);
+        {Port, {exit_status, Status}} -> {Status, Output}
+    end.
+
+-spec run(binary(), [generator:program()]) -> [probe:behaviour()] | {failed, term()}.
+run(Beam, Programs) ->
+    try
+        peer:call(get(vm), probe, run, [Beam, Programs], infinity)
+    catch
+        error:Reason -> {failed, Reason};
+        exit:_ ->
+            start_vm(),
+            {failed, vm_crashed}
+    end.
+
+-spec start_vm() -> ok.
+start_vm() ->
+    {ok, Peer, _} = peer:start(#{connection => standard_io, args => ["-pa", filename:dirname(code:which(probe))]}),
+    put(vm, Peer),
+    ok.
+
+-spec parse(string()) -> [erl_parse:abstract_form()].
+parse(Source) ->
+    ok = file:write_file("generated.erl", Source),
+    {ok, Forms} = epp:parse_file("generated.erl", []),
+    [Form || Form <- tl(Forms), element(1, Form) =/= eof].
+
+-spec print([erl_parse:abstract_form()]) -> unicode:chardata().
+print(Forms) -> [erl_pp:form(Form, [{linewidth, 120}]) || Form <- Forms].

@@ -1,0 +1,54 @@
+-module(probe).
+-moduledoc "Runs compiled programs and records all that they do. It has a VM of its own, which wrong code may crash.".
+-export([run/2, note/1, hide/1]).
+-export_type([behaviour/0]).
+
+-type behaviour() :: [{Outcome :: term(), Notes :: [term()], Unread :: non_neg_integer()}] | exhausted.
+
+-define(MAX_HEAP_WORDS, 4_000_000).
+-define(MAX_MILLISECONDS, 5000).
+
+-doc "What each program of the module `random_program` does with each of its inputs.".
+-spec run(binary(), [generator:program()]) -> [behaviour()].
+run(Beam, Programs) ->
+    _ = code:purge(random_program),
+    {module, random_program} = code:load_binary(random_program, "random_program", Beam),
+    [within_limits(fun() -> [observe(Entry, Input) || Input <- Inputs] end)
+     || #{entry := Entry, inputs := Inputs} <- Programs].
+
+-doc "The side effect of random programs. A copy is kept, so that a later change in place shows as a difference.".
+-spec note(Value) -> Value.
+note(Value) ->
+    put(notes, [{Value, binary_to_term(term_to_binary(Value))} | get(notes)]),
+    Value.
+
+-doc "Keeps a constant from the optimiser.".
+-spec hide(Value) -> Value.
+hide(Value) -> Value.
+
+-spec within_limits(fun(() -> behaviour())) -> behaviour().
+within_limits(Work) ->
+    Limit = #{size => ?MAX_HEAP_WORDS, error_logger => false, include_shared_binaries => true},
+    Parent = self(),
+    {Pid, Monitor} = spawn_opt(fun() -> Parent ! {self(), Work()} end, [monitor, {max_heap_size, Limit}]),
+    {ok, Timer} = timer:kill_after(?MAX_MILLISECONDS, Pid),
+    receive {'DOWN', Monitor, _, _, _} -> _ = timer:cancel(Timer) end,
+    receive {Pid, Behaviour} -> Behaviour after 0 -> exhausted end.
+
+-spec observe(atom(), [term()]) -> {term(), [term()], non_neg_integer()}.
+observe(Entry, Input) ->
+    put(notes, []),
+    Outcome = try apply(random_program, Entry, Input) catch Class:Reason -> {Class, Reason} end,
+    {comparable({Outcome, Input}), comparable(get(notes)), flush(0)}.
+
+-spec flush(non_neg_integer()) -> non_neg_integer().
+flush(Count) -> receive _ -> flush(Count + 1) after 0 -> Count end.
+
+%% Stack traces, funs and references differ between two correct runs.
+-spec comparable(term()) -> term().
+comparable({'EXIT', {Reason, [{_, _, _, _} | _]}}) -> {'EXIT', comparable(Reason)};
+comparable([Head | Tail]) -> [comparable(Head) | comparable(Tail)];
+comparable(Tuple) when is_tuple(Tuple) -> list_to_tuple(comparable(tuple_to_list(Tuple)));
+comparable(Map) when is_map(Map) -> #{comparable(Key) => comparable(Value) || Key := Value <- Map};
+comparable(Opaque) when is_function(Opaque); is_reference(Opaque) -> opaque;
+comparable(Plain) -> Plain.
