@@ -7,6 +7,7 @@ mod command_line;
 mod diagnostics;
 mod documentation;
 mod front_end;
+mod generated_code;
 mod hot_loading;
 mod install;
 mod options;

@@ -34,10 +34,19 @@ check_program(#{entry := Entry} = Program) ->
     Forms = parse(generator:source([Program])),
     case judge(Forms, [Program]) of
         {differ, _, _, _} ->
-            Small = shrinker:shrink(Forms, fun(Candidate) -> is_tuple(judge(Candidate, [Program])) end),
+            Small = shrinker:shrink(Forms, fun(Candidate) -> still_differs(Candidate, Program) end),
             io:format("%% ~s: ~tp~n~ts~n", [Entry, judge(Small, [Program]), print(Small)]),
             differ;
         Verdict -> Verdict
+    end.
+
+%% Shrinking also makes trees that no source can have.
+-spec still_differs([erl_parse:abstract_form()], generator:program()) -> boolean().
+still_differs(Forms, Program) ->
+    try print(Forms) of
+        Source -> is_tuple(judge(parse(Source), [Program]))
+    catch
+        error:_ -> false
     end.
 
 %% OTP's optimiser has faults of its own, so where ecc differs from it, the unoptimised code decides.
@@ -55,7 +64,7 @@ judge(Forms, Programs) ->
 -spec compare([erl_parse:abstract_form()], [generator:program()], [atom()]) -> verdict().
 compare(Forms, Programs, Options) ->
     maybe
-        {ok, random_program, Beam} ?= compile:forms(Forms, [no_spawn_compiler_process, return_errors | Options]),
+        {ok, random_program, Beam} ?= quietly(fun() -> compile:forms(Forms, [return_errors | Options]) end),
         [_ | _] = Expected ?= run(Beam, Programs),
         false ?= lists:member(exhausted, Expected),
         ok = file:write_file("random_program.erl", unicode:characters_to_binary(print(Forms))),
@@ -67,6 +76,13 @@ compare(Forms, Programs, Options) ->
     else
         _ -> no_reference
     end.
+
+%% OTP's compiler prints when it crashes, whatever its options say.
+-spec quietly(fun(() -> Result)) -> Result.
+quietly(Work) ->
+    {Terminal, {ok, Log}} = {group_leader(), file:open("erlc.log", [write])},
+    true = group_leader(Log, self()),
+    try Work() after true = group_leader(Terminal, self()), ok = file:close(Log) end.
 
 -spec first_difference(term(), term()) -> [term()].
 first_difference([Same | Expected], [Same | Found]) -> first_difference(Expected, Found);
@@ -108,7 +124,7 @@ start_vm() ->
     put(vm, Peer),
     ok.
 
--spec parse(string()) -> [erl_parse:abstract_form()].
+-spec parse(unicode:chardata()) -> [erl_parse:abstract_form()].
 parse(Source) ->
     ok = file:write_file("generated.erl", Source),
     {ok, Forms} = epp:parse_file("generated.erl", []),

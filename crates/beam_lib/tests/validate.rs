@@ -8,7 +8,7 @@ fn verdict(body: &str) -> String {
         "{{module,m}}. {{exports,[{{f,1}}]}}. {{attributes,[]}}. {{labels,9}}.
          {{function,f,1,2}}. {{label,1}}. {{func_info,{{atom,m}},{{atom,f}},1}}. {{label,2}}. {body}"
     );
-    let listing = Listing::parse(&text).unwrap_or_else(|error| panic!("{error}"));
+    let listing = Listing::from_terms(&consult::str(&text).unwrap()).unwrap();
     beam_lib::validate(&listing.module).map_or_else(|violation| violation.to_string(), |()| "valid".into())
 }
 

@@ -39,6 +39,22 @@ fn location(line: Line) -> Arg {
     Arg::Line((line.number != 0).then_some((line.file, line.number)))
 }
 
+/// Whether the JIT would fuse two `is_ge` with these operands into a wrong test. It takes for granted that their
+/// constants ascend; where they do not, the second outcome is certain, and the strict comparison gives it too.
+fn fuses_wrongly(first: &[Arg], second: &[Arg]) -> bool {
+    let bound = |operands: &[Arg]| match *operands {
+        [_, Arg::Register(register) | Arg::Typed(register, _), Arg::Integer(min)] => Some((register, true, min)),
+        [_, Arg::Integer(max), Arg::Register(register) | Arg::Typed(register, _)] => Some((register, false, max)),
+        _ => None,
+    };
+    match (bound(first), bound(second)) {
+        (Some((a, true, low)), Some((b, _, high))) | (Some((b, false, high)), Some((a, true, low))) => {
+            a == b && low > high
+        }
+        _ => false,
+    }
+}
+
 impl Code {
     /// The label before `func_info`.
     pub const FUNCTION_CLAUSE: Label = Label(1);
@@ -216,13 +232,22 @@ impl Code {
         let mut code = code::Function::new(function.name);
         (code.entry, code.label_count) = (Label(2), numbers.iter().copied().max().unwrap_or(2));
         code.reserve(self.instructions.len() + self.chunks.len() + 3, self.operands.len() + self.chunks.len() + 5);
-        let mut line = location(function.line);
+        let line = location(function.line);
         code.push(Opcode::Label, [Arg::Label(Code::FUNCTION_CLAUSE)]);
         code.push(Opcode::Line, [line]);
         code.push(
             Opcode::FuncInfo,
             [Arg::Atom(module), Arg::Atom(function.name.name), Arg::Unsigned(function.name.arity.into())],
         );
+        self.write_chunks(&mut code, &numbers, line);
+        code.literals = vec![Term::Nil; self.literals.len()];
+        self.literals.drain().for_each(|(term, index)| code.literals[index as usize] = term);
+        code.types = std::mem::take(&mut self.types);
+        code
+    }
+
+    fn write_chunks(&self, code: &mut code::Function, numbers: &[u32], mut line: Arg) {
+        let mut last_comparison: &[Arg] = &[];
         for chunk in &self.chunks {
             let instructions = &self.instructions[chunk.instructions.clone()];
             // The loader wants `wait_timeout` directly after its label.
@@ -233,9 +258,20 @@ impl Code {
             for index in 0..instructions.len().max(1) {
                 if let Some(label) = label.filter(|_| index == label_at) {
                     code.push(Opcode::Label, label);
+                    last_comparison = &[];
                 }
-                let Some(&(opcode, span)) = instructions.get(index) else { break };
-                let operands = &self.operands[span.range()];
+                let Some(&(mut opcode, span)) = instructions.get(index) else { break };
+                let (mut operands, swapped);
+                operands = &self.operands[span.range()];
+                match opcode {
+                    Opcode::IsGe if fuses_wrongly(last_comparison, operands) => {
+                        swapped = [operands[0], operands[2], operands[1]];
+                        (opcode, operands, last_comparison) = (Opcode::IsLt, &swapped, &[]);
+                    }
+                    Opcode::IsGe => last_comparison = &self.operands[span.range()],
+                    Opcode::Annotation => {}
+                    _ => last_comparison = &[],
+                }
                 if opcode != Opcode::Line || std::mem::replace(&mut line, operands[0]) != operands[0] {
                     code.push(
                         opcode,
@@ -247,10 +283,6 @@ impl Code {
                 }
             }
         }
-        code.literals = vec![Term::Nil; self.literals.len()];
-        self.literals.drain().for_each(|(term, index)| code.literals[index as usize] = term);
-        code.types = std::mem::take(&mut self.types);
-        code
     }
 
     /// The final number of each label, or zero if nothing refers to it.

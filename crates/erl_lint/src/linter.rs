@@ -71,7 +71,8 @@ impl<'a> Linter<'a> {
             stage: Stage::Start,
             file: &options.file,
             main_file: files.clone().next(),
-            includes_qlc: files.any(|file| file.ends_with("qlc.hrl") && file.rsplit(['/', '\\']).next() == Some("qlc.hrl")),
+            includes_qlc: files
+                .any(|file| file.ends_with("qlc.hrl") && file.rsplit(['/', '\\']).next() == Some("qlc.hrl")),
             attributes: Vec::new(),
             behaviours: Vec::new(),
             docs: Docs::default(),
