@@ -21,10 +21,16 @@ mod lifetimes;
 mod promises;
 mod registers;
 
+use std::num::NonZero;
+use std::{panic, thread};
+
 use beam_lib::code::{self, NativeRecord};
 use lower::ops::Line;
 use lower::tree;
 use term::{FunctionName, Release};
+
+/// Smaller modules gain less than a thread costs, as the other cores are busy with other files.
+const INSTRUCTIONS_PER_THREAD: usize = 50_000;
 
 /// A function needs more registers than the VM has.
 #[derive(Clone, Copy, Debug)]
@@ -47,14 +53,20 @@ pub fn module(
     module: &ssa::Module,
     options: Options,
 ) -> Result<code::Module, Vec<TooManyRegisters>> {
-    let (mut functions, mut errors) = (Vec::with_capacity(module.functions.len()), Vec::new());
-    let mut buffers = chunks::Code::default();
-    for (source, function) in core.functions.iter().zip(&module.functions) {
-        let Some(function) = function else { continue };
-        match ssa::in_function(function.name, || emitter::function(core, source, function, options, &mut buffers)) {
-            Some(code) => functions.push(code),
-            None => errors.push(TooManyRegisters { function: function.name, line: function.line }),
-        }
+    let used = core.functions.iter().zip(&module.functions).filter_map(|(source, body)| Some((source, body.as_ref()?)));
+    let used: Vec<_> = used.collect();
+    let generate = |share: &[(&tree::Function, &ssa::ir::Function)]| -> Vec<_> {
+        let mut buffers = chunks::Code::default();
+        let function = |&(source, function): &(_, &ssa::ir::Function)| {
+            ssa::in_function(function.name, || emitter::function(core, source, function, options, &mut buffers))
+                .ok_or(TooManyRegisters { function: function.name, line: function.line })
+        };
+        share.iter().map(function).collect()
+    };
+    let size: usize = used.iter().map(|(_, function)| function.insts.len()).sum();
+    let (mut functions, mut errors) = (Vec::with_capacity(used.len()), Vec::new());
+    for generated in in_shares(&used, size / INSTRUCTIONS_PER_THREAD, generate) {
+        generated.map_or_else(|error| errors.push(error), |code| functions.push(code));
     }
     if !errors.is_empty() {
         return Err(errors);
@@ -66,4 +78,17 @@ pub fn module(
         fields: record.fields.clone(),
     };
     Ok(code::Module { name: core.name, exports, functions, records: core.records.iter().map(record).collect() })
+}
+
+/// Runs `work` on up to `wanted` equal shares of `items` at once, and joins the results in order.
+fn in_shares<T: Sync, R: Send>(items: &[T], wanted: usize, work: impl Fn(&[T]) -> Vec<R> + Sync) -> Vec<R> {
+    if wanted < 2 {
+        return work(items);
+    }
+    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(wanted);
+    thread::scope(|scope| {
+        let shares = items.chunks(items.len().div_ceil(threads));
+        let running: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
+        running.into_iter().flat_map(|share| share.join().unwrap_or_else(|fault| panic::resume_unwind(fault))).collect()
+    })
 }
