@@ -161,11 +161,7 @@ impl Layout {
             ("integer", Term::BigInteger(value)) => {
                 self.put_integer(&value.to_signed_bytes_le(), self.size.unwrap_or(8), bits);
             }
-            ("float", _) => {
-                let value = value.to_float()?;
-                let size = self.size.unwrap_or(64);
-                self.put_integer(&float_bits(value, size)?.to_le_bytes(), size, bits);
-            }
+            ("float", _) => bits.push_float(value.to_float()?, self.size.unwrap_or(64), self.little)?,
             ("binary", Term::Bits(value)) => match self.size {
                 Some(size) => bits.append(&value.slice(0, size)?),
                 None => value.len().is_multiple_of(self.unit).then(|| bits.append(value))?,
@@ -196,22 +192,6 @@ impl Layout {
             bits.push(&odd, odd_size);
             bits.push(&whole, size - odd_size);
         }
-    }
-}
-
-/// `value` as an IEEE 754 number of `size` bits.
-fn float_bits(value: f64, size: usize) -> Option<u64> {
-    match size {
-        64 => Some(value.to_bits()),
-        32 => Some((value as f32).to_bits().into()),
-        16 => {
-            // Subnormals share the exponent -14, and a mantissa that rounds up carries into the exponent.
-            let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(-14, 16);
-            let mantissa = (value.abs() * 2f64.powi(10 - exponent)).round_ties_even().min(2048.0) as u64;
-            let magnitude = ((((exponent + 14) as u64) << 10) + mantissa).min(0x7c00);
-            Some(u64::from(value.is_sign_negative()) << 15 | magnitude)
-        }
-        _ => None,
     }
 }
 

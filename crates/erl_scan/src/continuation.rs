@@ -48,6 +48,20 @@ impl Continuation {
         self.finished = true;
     }
 
+    /// Whether a form has begun that has not ended.
+    pub fn is_pending(&self) -> bool {
+        let mut tokens = self.tokens.clone();
+        Scanner::resume(&self.text, self.position).step(&mut tokens).is_err() || !tokens.list.is_empty()
+    }
+
+    /// Drops the text that has not become a form. Later text keeps its line numbers.
+    pub fn discard(&mut self) {
+        let lines = self.text[self.position.offset..].matches('\n').count();
+        self.text.truncate(self.position.offset);
+        self.text.push_str(&"\n".repeat(lines));
+        self.tokens.clear();
+    }
+
     /// The tokens of the next form or the next error, or none if that takes more text than there is.
     pub fn next_form(&mut self) -> Option<Result<Tokens, Box<Problem>>> {
         let mut scanner = Scanner::resume(&self.text, self.position);

@@ -60,6 +60,11 @@ impl Folders {
         self.applications.get(name).cloned()
     }
 
+    pub(crate) fn modules(&self) -> impl Iterator<Item = Atom> {
+        let files = self.modules.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        files.filter_map(|file| Some(Atom::new(file.file_name().to_str()?.strip_suffix(".beam")?)))
+    }
+
     pub(crate) fn module(&self, module: Atom) -> Option<PathBuf> {
         let file = format!("{}.beam", module.as_str());
         self.modules.iter().map(|folder| folder.join(&file)).find(|path| path.is_file())

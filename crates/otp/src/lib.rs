@@ -80,6 +80,11 @@ impl Otp {
         }
     }
 
+    /// The modules on the code path.
+    pub fn modules(&self) -> Vec<Atom> {
+        self.folders().modules().collect()
+    }
+
     fn folders(&self) -> &Folders {
         self.folders.get_or_init(|| Folders::new(&self.code_path, self.installation()))
     }

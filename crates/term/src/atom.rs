@@ -87,6 +87,11 @@ impl Atom {
         ATOMS.lock().unwrap_or_else(PoisonError::into_inner).get(text).copied()
     }
 
+    /// How many atoms there are.
+    pub fn count() -> usize {
+        ATOMS.lock().unwrap_or_else(PoisonError::into_inner).len()
+    }
+
     fn intern(text: &str) -> Atom {
         let mut atoms = ATOMS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&atom) = atoms.get(text) {

@@ -96,6 +96,11 @@ impl Bits {
         Some(())
     }
 
+    /// Appends a float, as the segment `Value:Len/float` does. `None` unless `len` is 16, 32 or 64.
+    pub fn push_float(&mut self, value: f64, len: usize, little_endian: bool) -> Option<()> {
+        self.push_integer(&Term::Integer(float_bits(value, len)? as i64), len, little_endian)
+    }
+
     /// A copy of `len` bits from bit `start`, if there are that many.
     pub fn slice(&self, start: usize, len: usize) -> Option<Bits> {
         if start.checked_add(len)? > self.len {
@@ -122,6 +127,22 @@ impl Bits {
         }
         let (whole, offset) = self.whole.clone().unwrap_or_else(|| (self.clone(), 0));
         Some(Bits { bytes: Vec::new(), len, whole: Some((whole, offset + start / 8)) })
+    }
+}
+
+/// `value` as an IEEE 754 number of `size` bits.
+fn float_bits(value: f64, size: usize) -> Option<u64> {
+    match size {
+        64 => Some(value.to_bits()),
+        32 => Some((value as f32).to_bits().into()),
+        16 => {
+            // Subnormals share the exponent -14, and a mantissa that rounds up carries into the exponent.
+            let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(-14, 16);
+            let mantissa = (value.abs() * 2f64.powi(10 - exponent)).round_ties_even().min(2048.0) as u64;
+            let magnitude = ((((exponent + 14) as u64) << 10) + mantissa).min(0x7c00);
+            Some(u64::from(value.is_sign_negative()) << 15 | magnitude)
+        }
+        _ => None,
     }
 }
 

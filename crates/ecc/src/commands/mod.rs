@@ -6,11 +6,13 @@ mod check;
 mod chunks;
 pub mod compile;
 mod consult;
+mod eval;
 mod forms;
 mod grammar;
 mod load;
 mod plugin;
 mod setup;
+mod shell;
 mod tokens;
 mod verify;
 
@@ -56,6 +58,10 @@ pub enum Command {
     /// Do one build for the rebar3 plugin or the mix task
     #[command(hide = true)]
     Plugin,
+    /// Evaluate expressions, with or without Erlang installed
+    Eval(eval::Arguments),
+    /// Evaluate expressions and definitions as they are typed
+    Shell(eval::Setting),
     /// Summarise a BEAM file, or print chunks of it as terms
     Chunks(chunks::Arguments),
     /// Inspect, compare and strip BEAM files
@@ -81,6 +87,8 @@ impl Command {
             Command::Verify { arguments } => verify::run(&arguments),
             Command::Setup(command) => setup::run(command),
             Command::Plugin => plugin::run(),
+            Command::Eval(arguments) => eval::run(arguments),
+            Command::Shell(setting) => shell::run(setting),
             Command::Chunks(arguments) => chunks::run(arguments),
             Command::Beam(command) => beam::run(command),
             Command::Tokens(arguments) => tokens::run(arguments),

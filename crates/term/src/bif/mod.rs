@@ -11,6 +11,8 @@
 mod data;
 mod number;
 
+pub use number::MAX_INTEGER_BITS;
+
 use crate::{Atom, Mfa, Term};
 
 /// A function's result, or the reason of the `error` that it raises.

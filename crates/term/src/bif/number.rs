@@ -9,7 +9,7 @@ use super::{Bif, Outcome, badarg};
 use crate::{Term, atom};
 
 /// The size of the largest integer of a 64-bit VM.
-const MAX_INTEGER_BITS: u64 = ((1 << 16) - 1) * 64;
+pub const MAX_INTEGER_BITS: u64 = ((1 << 16) - 1) * 64;
 
 pub(super) fn operator(name: &str, arity: u32) -> Option<Bif> {
     Some(match (name, arity) {
