@@ -21,7 +21,7 @@ const CONSOLE: &str = r#"(fun Loop() ->
     end end)()"#;
 
 /// A process that ends with the test.
-pub struct Owned(pub Child);
+struct Owned(Child);
 
 impl Drop for Owned {
     fn drop(&mut self) {
@@ -30,16 +30,16 @@ impl Drop for Owned {
     }
 }
 
-pub struct LiveNode {
+struct LiveNode {
     node: Owned,
     answers: BufReader<ChildStdout>,
     _epmd: Owned,
     epmd_port: u16,
-    pub sandbox: Sandbox,
+    sandbox: Sandbox,
 }
 
 impl LiveNode {
-    pub fn start() -> Self {
+    fn start() -> Self {
         Self::with(Sandbox::new(), &["-sname", NODE])
     }
 
@@ -63,14 +63,14 @@ impl LiveNode {
         live
     }
 
-    pub fn ask(&mut self, expression: &str) -> String {
+    fn ask(&mut self, expression: &str) -> String {
         writeln!(self.node.0.stdin.as_ref().unwrap(), "{expression}.").unwrap();
         let mut lines = (&mut self.answers).lines();
         lines.find_map(|line| line.unwrap().strip_prefix("=> ").map(String::from)).expect("the node has stopped")
     }
 
     /// A program that finds this node, and has its cookie.
-    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = self.sandbox.command(program);
         command.env("ERL_EPMD_PORT", self.epmd_port.to_string()).env("ECC_COOKIE", COOKIE);
         command
@@ -87,7 +87,7 @@ impl LiveNode {
     }
 
     /// Writes a module whose `v/0` gives `value`.
-    pub fn write(&self, module: &str, value: &str) {
+    fn write(&self, module: &str, value: &str) {
         let source =
             format!("-module({module}). -export([v/0, wait/0]). v() -> {value}. wait() -> receive x -> x end.");
         self.sandbox.write(&format!("{module}.erl"), source);
@@ -95,7 +95,7 @@ impl LiveNode {
 }
 
 #[track_caller]
-pub fn wait_until(mut holds: impl FnMut() -> bool) {
+fn wait_until(mut holds: impl FnMut() -> bool) {
     assert!((0..3000).any(|_| holds() || (thread::sleep(Duration::from_millis(10)), false).1), "waited in vain");
 }
 
@@ -196,6 +196,31 @@ fn long_names_work_over_tls() {
     assert_eq!(node.ask("a:v()"), "secure");
 }
 
+#[test]
+fn a_watching_build_loads_each_save_over_one_connection() {
+    let mut node = LiveNode::start();
+    let save = |node: &LiveNode, module: &str, value: &str| {
+        node.sandbox.write(&format!("src/{module}.erl"), format!("-module({module}). -export([v/0]). v() -> {value}."));
+    };
+    save(&node, "a", "1");
+    save(&node, "b", "1");
+    let mut build = node.command(&*ECC);
+    build.args(["build", "--watch", "--load", NODE]).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut build = Owned(build.spawn().unwrap());
+    let mut messages = BufReader::new(build.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+    wait_until(|| node.ask("erlang:module_loaded(b)") == "true");
+    let connections = node.ask("nodes(hidden)");
+
+    save(&node, "b", "Unbound");
+    assert!(messages.any(|line| line.contains("'Unbound' is unbound")));
+    save(&node, "a", "2");
+    assert!(messages.any(|line| line.starts_with("Failed to compile 1 of 2")));
+    assert_eq!(node.ask("{a:v(), b:v()}"), "{1,1}");
+    save(&node, "b", "2");
+    wait_until(|| node.ask("{a:v(), b:v()}") == "{2,2}");
+    assert_eq!(node.ask("nodes(hidden)"), connections);
+}
+
 #[cfg(unix)]
 #[test]
 fn the_library_loads_without_the_cookie_on_a_command_line() {
@@ -217,5 +242,10 @@ fn the_library_loads_without_the_cookie_on_a_command_line() {
     load("-module(s). -export([v/0]). v() -> ?OTP_RELEASE.").unwrap();
     assert!(matches!(load("-module(s). v() ->"), Err(LoadError::Compile(_))));
     assert_eq!(live.ask("{s:v(), nodes(), length(nodes(hidden))}"), "{29,[],1}");
+    let mut builder = compile::ModuleBuilder::from_source("-module(s).", compile::Options::default()).unwrap();
+    let added = builder.add("v() -> built.").unwrap();
+    builder.export(added.name).unwrap();
+    node.load_builder(&builder, OldCode::Refuse).unwrap();
+    assert_eq!(live.ask("s:v()"), "built");
     assert!(live.sandbox.read("log").contains("-hidden") && !live.sandbox.read("log").contains(COOKIE));
 }

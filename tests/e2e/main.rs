@@ -3,6 +3,7 @@
 mod beam_files;
 mod build;
 mod build_tools;
+mod built_modules;
 mod command_line;
 mod diagnostics;
 mod documentation;
@@ -10,6 +11,7 @@ mod front_end;
 mod generated_code;
 mod hot_loading;
 mod install;
+mod interpreter;
 mod options;
 mod otp_tools;
 mod parsetools;

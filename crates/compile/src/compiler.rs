@@ -28,7 +28,7 @@ pub struct Compiler<'a> {
 }
 
 /// A module that has been read and preprocessed, which tells what it needs before it is compiled.
-pub struct Parsed<'a>(Unit<'a>);
+pub struct Parsed<'a>(pub(crate) Unit<'a>);
 
 impl<'a> Compiler<'a> {
     /// A compiler with empty caches.
@@ -56,7 +56,7 @@ impl<'a> Compiler<'a> {
         self.start(Input::File(path.as_ref()), options)
     }
 
-    fn start<'b>(&'b self, input: Input, options: &'b Options) -> Parsed<'b> {
+    pub(crate) fn start<'b>(&'b self, input: Input, options: &'b Options) -> Parsed<'b> {
         let mut unit = Unit::new(self, &input, options);
         unit.run("parse", |unit| unit.read(input));
         Parsed(unit)

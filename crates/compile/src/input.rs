@@ -113,9 +113,7 @@ impl Unit<'_> {
             self.origins = Origins::new(std::mem::take(&mut report.macro_calls), &report.includes);
         }
         self.forms = parsed.forms;
-        self.features = report.features.enabled().iter().map(|feature| feature.name()).collect();
-        let features = Term::list(self.features.iter().copied().map(Term::from));
-        self.options.prepend([&Term::tuple([atom!("features").into(), features])]);
+        self.enable_features(report.features.enabled().iter().map(|feature| feature.name()).collect());
         for include in report.includes {
             self.inputs.headers.push(include.path);
             self.inputs.absent.extend(include.tried);
@@ -128,6 +126,12 @@ impl Unit<'_> {
             paths.dedup();
         }
         Ok(())
+    }
+
+    pub(crate) fn enable_features(&mut self, features: Vec<Atom>) {
+        let names = Term::list(features.iter().copied().map(Term::from));
+        self.options.prepend([&Term::tuple([atom!("features").into(), names])]);
+        self.features = features;
     }
 
     /// The source as `?FILE`, stack traces and documentation name it.

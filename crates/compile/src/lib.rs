@@ -20,6 +20,7 @@
 mod backend;
 mod batch;
 mod behaviours;
+mod builder;
 mod chunks;
 mod compiler;
 mod docs;
@@ -39,6 +40,7 @@ mod unit;
 
 use std::path::Path;
 
+pub use builder::{Added, ModuleBuilder};
 pub use compiler::{Compiler, Parsed};
 pub use environment::{Environment, InMemory, Transformed};
 pub use epp::Files;

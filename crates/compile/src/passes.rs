@@ -17,7 +17,7 @@ type Pass = (&'static str, fn(&Unit) -> bool, fn(&mut Unit) -> Step);
 
 #[rustfmt::skip]
 const PASSES: &[Pass] = &[
-    ("transform",  |unit| unit.format == Format::Source,                 transform::run),
+    ("transform",  |unit| unit.format == Format::Source && !unit.is_checked, transform::run),
     ("makedep",    |unit| unit.has(Makedep) || unit.has(MakedepSideEffect), makedep::run),
     ("lint",       needs_lint,                                           lint),
     ("validated",  |unit| unit.has(BasicValidation),                     validated),
@@ -28,7 +28,7 @@ const PASSES: &[Pass] = &[
     ("expand",     |unit| unit.has(ListExpanded) || unit.has(ToExpanded), expand_records),
     ("list_forms", |unit| unit.has(ListExpanded),                        |unit| list_source(unit, "E")),
     ("list_terms", |unit| unit.has(ToExpanded),                          list_terms),
-    ("advise",     has_forms,                                            advise),
+    ("advise",     |unit| has_forms(unit) && !unit.is_checked,           advise),
     ("checked",    |unit| unit.options.check_only,                       checked),
     ("generate",   has_forms,                                            generate),
     ("validate",   |_| true,                                             validate),
@@ -67,10 +67,10 @@ fn has_forms(unit: &Unit) -> bool {
 }
 
 fn needs_lint(unit: &Unit) -> bool {
-    unit.format == Format::Source || has_forms(unit) && !unit.has(NoLint)
+    !unit.is_checked && (unit.format == Format::Source || has_forms(unit) && !unit.has(NoLint))
 }
 
-fn lint_options(unit: &Unit) -> erl_lint::Options {
+pub(crate) fn lint_options(unit: &Unit) -> erl_lint::Options {
     let mut options = erl_lint::Options::new(unit.file.clone());
     options.release = unit.options.release;
     options.terms = unit.options.terms().to_vec();
@@ -78,11 +78,13 @@ fn lint_options(unit: &Unit) -> erl_lint::Options {
     options
 }
 
-fn lint(unit: &mut Unit) -> Step {
+pub(crate) fn lint_problems(unit: &Unit, forms: &[Form]) -> Vec<Problem> {
     let options = lint_options(unit);
-    let problems =
-        erl_lint::module(&unit.forms, &options, &Lookup { compiler: unit.compiler, release: options.release });
-    unit.note(problems)?;
+    erl_lint::module(forms, &options, &Lookup { compiler: unit.compiler, release: options.release })
+}
+
+pub(crate) fn lint(unit: &mut Unit) -> Step {
+    unit.note(lint_problems(unit, &unit.forms))?;
     unit.compiler.behaviours.learn(unit.module(), &unit.forms);
     Ok(())
 }

@@ -33,6 +33,8 @@ pub(crate) struct Unit<'a> {
     pub file: Arc<str>,
     pub format: Format,
     pub is_file: bool,
+    /// Whether the forms have been through transforms and checks already.
+    pub is_checked: bool,
     pub forms: Vec<Form>,
     pub code: Option<Listing>,
     /// The language features that were on while parsing.
@@ -60,6 +62,7 @@ impl<'a> Unit<'a> {
             source,
             format,
             is_file: matches!(input, Input::File(_)),
+            is_checked: false,
             forms: Vec::new(),
             code: None,
             features: Vec::new(),

@@ -98,7 +98,13 @@ pub(crate) fn module(file: &str, forms: &[Form], precision: Precision, export_al
     };
 
     let export_all = export_all || directives(forms).any(|(_, option)| *option == atom!("export_all").into());
-    let (options, arena) = (lower::Options { export_all, ..lower::Options::default() }, lower::Arena::default());
+    let inline = directives(forms).filter_map(|(_, option)| match option.as_tuple()? {
+        [tag, functions] if *tag == atom!("inline").into() => Some(lower::function_names(functions)),
+        _ => None,
+    });
+    let inline = inline.flatten().collect();
+    let (options, arena) =
+        (lower::Options { export_all, inline, ..lower::Options::default() }, lower::Arena::default());
     let core =
         lower::module(renumbered.as_deref().unwrap_or(forms), file, &options, &arena).map_err(|mut problems| {
             problems.iter_mut().for_each(|problem| problem.location = problem.location.map(|at| locate(at.line())));

@@ -99,9 +99,6 @@ fn word(bits: &Bits, start: usize, length: usize, little: bool) -> u64 {
 }
 
 fn big_integer(bits: &Bits, start: usize, length: usize, format: Format) -> Option<Term> {
-    if length as u64 > term::bif::MAX_INTEGER_BITS {
-        return None;
-    }
     let (mut bytes, padding) = (bits.slice(start, length)?.padded_bytes().to_vec(), length.wrapping_neg() % 8);
     let value = if is_little(format) {
         *bytes.last_mut()? >>= padding;
@@ -110,7 +107,8 @@ fn big_integer(bits: &Bits, start: usize, length: usize, format: Format) -> Opti
         BigInt::from_bytes_be(Sign::Plus, &bytes) >> padding
     };
     let negative = format.signed && value.bit(length as u64 - 1);
-    Some(if negative { value - (BigInt::from(1) << length) } else { value }.into())
+    let value = if negative { value - (BigInt::from(1) << length) } else { value };
+    (value.bits() <= term::bif::MAX_INTEGER_BITS).then(|| value.into())
 }
 
 /// The float that these bits spell, if it is a finite one.

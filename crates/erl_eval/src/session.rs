@@ -189,14 +189,14 @@ impl Session {
     /// The definitions and `entry` as a module.
     fn module(&self, entry: Function) -> Vec<Form> {
         let attribute = |attribute| Form::Attribute(Location::NONE, attribute);
-        let mut forms = vec![attribute(Attribute::Module(atom!("shell")))];
+        let mut forms = vec![attribute(Attribute::Module(atom!("ecc_shell")))];
         let overridden = Term::list(self.functions().map(Term::from));
         forms.push(attribute(Attribute::Other(
             atom!("compile"),
             Term::tuple([atom!("no_auto_import").into(), overridden]),
         )));
-        // As imports from a module that does not exist, functions that are yet to come raise `undef`.
-        forms.push(attribute(Attribute::Import(atom!("shell_default"), self.missing_functions())));
+        // As imports from this module, which is never loaded, functions that are yet to come raise `undef`.
+        forms.push(attribute(Attribute::Import(atom!("ecc_shell"), self.missing_functions())));
         forms.extend(self.attributes.iter().cloned());
         forms.extend(self.functions.values().cloned().chain([entry]).map(Form::Function));
         forms

@@ -4,7 +4,7 @@ use std::fmt;
 use std::process::Command;
 
 use beam_lib::Beam;
-use compile::{Compiler, Options};
+use compile::{Compiler, ModuleBuilder, Options};
 use term::{Atom, Release, Term, atom, external};
 
 use crate::Otp;
@@ -150,6 +150,13 @@ impl<'a> Node<'a> {
         let mut options = options.clone();
         options.release = self.release;
         self.load(&[Compiler::new(self.otp).string(source, &options)?.bytes], old_code)
+    }
+
+    /// Compiles a builder's module for this node, and loads it.
+    pub fn load_builder(&self, builder: &ModuleBuilder, old_code: OldCode) -> Result<Vec<OldCodeUser>, LoadError> {
+        let mut options = builder.options().clone();
+        options.release = self.release;
+        self.load(&[builder.compile_with(&options)?.bytes], old_code)
     }
 
     fn request(&self, request: Term) -> Result<Term, LoadError> {

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use num_bigint::BigInt;
 use num_traits::{FromPrimitive, Signed};
 
-use crate::{Term, recurse};
+use crate::{Fun, Term, recurse};
 
 /// How an integer and a float relate.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +60,12 @@ fn order(mut a: &Term, mut b: &Term, numbers: Numbers) -> Ordering {
             against_float(b, *a).reverse()
         }
         (Term::Atom(a), Term::Atom(b)) => a.cmp(b),
-        (Term::Fun(a), Term::Fun(b)) => a.cmp(b),
+        (Term::Fun(a), Term::Fun(b)) => match (&**a, &**b) {
+            (Fun::Local(a), Fun::Local(b)) if (a.version, a.index) == (b.version, b.index) => {
+                pairwise(a.captured.iter().zip(b.captured.iter()), numbers)
+            }
+            _ => a.cmp(b),
+        },
         (Term::Bits(a), Term::Bits(b)) => a.cmp(b),
         (Term::Tuple(a), Term::Tuple(b)) => {
             a.len().cmp(&b.len()).then_with(|| pairwise(a.iter().zip(b.iter()), numbers))

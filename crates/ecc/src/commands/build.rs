@@ -11,6 +11,7 @@ use std::time::Instant;
 use build::{Report, Settings};
 use diagnostic::{Format, Problem, Sources};
 
+use super::load::{Access, Updater};
 use super::{Status, status};
 use crate::target::Target;
 use crate::{console, erlc};
@@ -33,6 +34,11 @@ pub struct Arguments {
     /// Build again whenever a file is saved
     #[arg(long)]
     watch: bool,
+    /// Load the modules that get compiled into this running node
+    #[arg(long, value_name = "NODE")]
+    load: Option<String>,
+    #[command(flatten)]
+    access: Access,
     /// Say why each file is compiled
     #[arg(long)]
     explain: bool,
@@ -49,6 +55,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Status {
     let started = Instant::now();
     let (installation, release) = arguments.target.resolve()?;
+    let otp = otp::Otp::new(otp::CodePath::default()).with_installation(installation.clone());
+    let mut updater = arguments.load.as_deref().map(|node| Updater::new(&arguments.access, &otp, node)).transpose()?;
+    let release = arguments.target.release.or(updater.as_ref().map(Updater::release)).unwrap_or(release);
     if let Some(folder) = &arguments.folder {
         env::set_current_dir(folder)
             .map_err(|error| format!("{}: {}", folder.display(), compile::describe_io_error(&error)))?;
@@ -79,6 +88,9 @@ pub fn run(arguments: Arguments) -> Status {
                 Ok(report) => {
                     view.show(report, is_first);
                     view.say(&summary(report));
+                    if let Some(Err(error)) = updater.as_mut().map(|updater| updater.follow(report)) {
+                        console::error(&format!("{error}\n"));
+                    }
                 }
                 Err(error) => console::error(&format!("{error}\n")),
             }
@@ -92,6 +104,7 @@ pub fn run(arguments: Arguments) -> Status {
     if on_terminal {
         view.say(&format!("{} in {:.2} s", summary(&report), started.elapsed().as_secs_f64()));
     }
+    updater.as_mut().map(|updater| updater.follow(&report)).transpose()?;
     status(report.succeeded())
 }
 

@@ -1,8 +1,9 @@
 //! `ecc eval`, and what it shares with `ecc shell`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 use compile::{CompileOption, Compiler, Environment};
@@ -147,7 +148,13 @@ fn sources<'a>(name: &'a str, text: &'a str) -> Sources<'a> {
     })
 }
 
-/// The clocks, the environment, and stopping.
+/// The values of `persistent_term`, without which OTP's scanner and much else will not start.
+fn persistent() -> MutexGuard<'static, BTreeMap<Term, Term>> {
+    static TERMS: Mutex<BTreeMap<Term, Term>> = Mutex::new(BTreeMap::new());
+    TERMS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The clocks, the environment, persistent terms, and stopping.
 fn register_system(interpreter: &mut Interpreter) {
     let mut register = |module: &str, name: &str, arities: &[u32], function: fn(&[Term]) -> Option<Term>| {
         for &arity in arities {
@@ -169,6 +176,14 @@ fn register_system(interpreter: &mut Interpreter) {
     });
     register("erts_internal", "time_unit", &[0], |_| Some(1_000_000_000.into()));
     register("io", "printable_range", &[0], |_| Some(atom!("latin1").into()));
+    register("file", "native_name_encoding", &[0], |_| Some(atom!("utf8").into()));
+    register("init", "get_arguments", &[0], |_| Some(Term::Nil));
+    register("persistent_term", "get", &[1, 2], |key| persistent().get(&key[0]).or(key.get(1)).cloned());
+    register("persistent_term", "erase", &[1], |key| Some(persistent().remove(&key[0]).is_some().into()));
+    register("persistent_term", "put", &[2], |pair| {
+        persistent().insert(pair[0].clone(), pair[1].clone());
+        Some(Atom::OK.into())
+    });
     register("erlang", "display", &[1], |terms| {
         console::output(format!("{}\n", terms[0]));
         Some(true.into())

@@ -1,5 +1,6 @@
 //! `ecc load`: compiles modules for a running node, and loads them into it.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -96,7 +97,7 @@ fn beams(files: Vec<PathBuf>, options: &Options, environment: &Unsaved) -> Resul
 }
 
 impl Access {
-    pub fn connect<'a>(&self, otp: &'a Otp, name: &str) -> Result<Node<'a>, String> {
+    fn connect<'a>(&self, otp: &'a Otp, name: &str) -> Result<Node<'a>, String> {
         Node::connect(otp, name, self.cookie()?.as_ref()).map_err(describe)
     }
 
@@ -110,12 +111,43 @@ impl Access {
     }
 
     /// Loads the modules, and says so.
-    pub fn load(&self, node: &Node, name: &str, beams: &[Vec<u8>]) -> Result<(), String> {
+    fn load(&self, node: &Node, name: &str, beams: &[Vec<u8>]) -> Result<(), String> {
         for user in node.load(beams, if self.purge { OldCode::Purge } else { OldCode::Refuse }).map_err(describe)? {
             console::output(format!("killed {user}, which ran old code of {}\n", user.module));
         }
         let modules: Vec<_> = beams.iter().flat_map(Beam::from_bytes).map(|beam| beam.module().to_string()).collect();
         console::output(format!("loaded {} into {name}\n", modules.join(", ")));
+        Ok(())
+    }
+}
+
+/// Keeps a node up to date with a project.
+pub struct Updater<'a> {
+    access: &'a Access,
+    name: &'a str,
+    node: Node<'a>,
+    /// The BEAM files that have been written and not loaded.
+    pending: BTreeSet<PathBuf>,
+}
+
+impl<'a> Updater<'a> {
+    pub fn new(access: &'a Access, otp: &'a Otp, name: &'a str) -> Result<Self, String> {
+        Ok(Updater { access, name, node: access.connect(otp, name)?, pending: BTreeSet::new() })
+    }
+
+    pub fn release(&self) -> term::Release {
+        self.node.release()
+    }
+
+    /// Loads what a build has compiled. If the build or the load fails, that waits for the next build.
+    pub fn follow(&mut self, report: &build::Report) -> Result<(), String> {
+        self.pending.extend(report.compiled().map(|module| module.output.clone()));
+        self.pending.retain(|file| !report.removed.contains(file));
+        if report.succeeded() && !self.pending.is_empty() {
+            let beams: Result<Vec<_>, String> = self.pending.iter().map(|file| Ok(Input::read(file)?.bytes)).collect();
+            self.access.load(&self.node, self.name, &beams?)?;
+            self.pending.clear();
+        }
         Ok(())
     }
 }

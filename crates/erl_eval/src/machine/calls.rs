@@ -163,7 +163,15 @@ impl<'a> Machine<'a> {
     #[cold]
     fn failed_in(&mut self, mfa: Mfa, reason: Term, base: usize) -> Stop {
         let arguments = Term::list(self.stack.drain(base..));
-        let entry = Term::tuple([mfa.module.into(), mfa.function.into(), arguments, Term::Nil]);
+        let explainer = match mfa.module.as_str() {
+            _ if reason == atom!("undef").into() => None,
+            "erlang" => Some(atom!("erl_erts_errors")),
+            "binary" | "io" | "lists" | "maps" | "math" | "unicode" => Some(atom!("erl_stdlib_errors")),
+            _ => None,
+        };
+        let information = explainer.map(|module| Term::map([(atom!("module").into(), module.into())]));
+        let location = Term::list(information.map(|map| Term::tuple([atom!("error_info").into(), map])));
+        let entry = Term::tuple([mfa.module.into(), mfa.function.into(), arguments, location]);
         Raise { class: Atom::ERROR, reason, trace: Trace::Below(entry) }.into()
     }
 

@@ -52,11 +52,18 @@ impl Machine<'_> {
         let mut updated = self.take(&arguments[0]);
         let Term::Map(map) = &mut updated else { return Err(Stop::tagged(atom!("badmap"), updated)) };
         self.process.meter.allocated += CELL * (map.len().min(64) + exact.len());
-        for ([key, value], &exact) in arguments[1..].as_chunks().0.iter().zip(exact) {
+        let mut fields = arguments[1..].as_chunks().0.iter().zip(exact);
+        while let Some(([key, value], &exact)) = fields.next() {
             self.charge_for_key(key)?;
             let key = self.take(key);
             if exact && map.get(&key).is_none() {
-                return Err(Stop::tagged(atom!("badkey"), key));
+                // The VM looks for constant keys in their order, not in that of the source.
+                let constants = fields.map_while(|([key, _], &exact)| match key {
+                    Operand::Literal(key) if exact => Some(key),
+                    _ => None,
+                });
+                let first = constants.filter(|key| map.get(key).is_none()).fold(&key, Ord::min);
+                return Err(Stop::tagged(atom!("badkey"), first.clone()));
             }
             Arc::make_mut(map).insert(key, self.take(value));
         }

@@ -160,7 +160,12 @@ impl Machine<'_> {
         let (arguments, meter) = (&self.stack[base..], &mut self.process.meter);
         let cells = match cost {
             Cost::Constant => 2,
-            Cost::Key => 64.min(arguments.last().map_or(0, breadth)) + meter.flat_size(&arguments[..1])? / CELL,
+            Cost::Key => {
+                // Changing a shared map copies a path through it.
+                let path = arguments.last().and_then(Term::as_map).map_or(0, |map| map.len().min(64));
+                meter.allocated = meter.allocated.saturating_add(path * CELL);
+                2 + meter.flat_size(&arguments[..1])? / CELL
+            }
             Cost::First => breadth(&arguments[0]),
             Cost::Shallow => arguments.iter().map(breadth).sum(),
             Cost::Deep => meter.flat_size(arguments)? / CELL,

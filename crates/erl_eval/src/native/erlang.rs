@@ -75,6 +75,10 @@ natives! { ERLANG:
     };
     "fun_to_list"/1, Constant, Pure |a| printed(&a[0], matches!(a[0], Term::Fun(_)));
     "pid_to_list"/1, Constant, Pure |a| printed(&a[0], matches!(a[0], Term::Pid(_)));
+    "list_to_pid"/1, First, Pure |a| {
+        let number = a[0].text()?.strip_prefix("<0.").and_then(|rest| rest.strip_suffix(".0>")?.parse().ok());
+        number.map(Term::Pid).ok_or_else(badarg)
+    };
     "ref_to_list"/1, Constant, Pure |a| printed(&a[0], matches!(a[0], Term::Reference(_)));
 }
 

@@ -130,7 +130,7 @@ pub(crate) fn names(module: Atom) -> impl Iterator<Item = FunctionName> {
 /// Whether a function that [`find`] does not have is known to be about processes, ports or the system.
 pub(crate) fn needs_vm(mfa: Mfa) -> bool {
     const OTHERS: &str = "! send send_after send_nosuspend start_timer cancel_timer read_timer hibernate yield load_nif \
-        ports port_call port_info suspend_process resume_process system_flag system_info memory trace trace_pattern";
+        ports port_call port_info suspend_process resume_process system_flag memory trace trace_pattern";
     match mfa.module.as_str() {
         "erlang" => {
             is_auto_imported(FunctionName::new(mfa.function, mfa.arity), Release::default())

@@ -31,6 +31,13 @@ natives! { ERLANG:
         None | Some(Term::Pid(_) | Term::Reference(_)) => Ok(atom!("nonode@nohost").into()),
         Some(_) => Err(badarg()),
     };
+    "system_info"/1, Constant, Effect |_, a| match a[0].as_atom().map(Atom::as_str) {
+        Some("endian") => Ok(Atom::new(if cfg!(target_endian = "little") { "little" } else { "big" }).into()),
+        Some("otp_release") => Ok(Term::string(&term::Release::default().number().to_string())),
+        Some("os_type") if cfg!(unix) => Ok(tagged(atom!("unix"), &Atom::new(std::env::consts::OS).into())),
+        Some("wordsize") => Ok(8.into()),
+        _ => Err(Stop::Unsupported("erlang:system_info/1".into())),
+    };
     "is_alive"/0, Constant, Pure |_| Ok(false.into());
     "make_ref"/0, Constant, Pure |_| Ok(Term::Reference(unique()));
     "unique_integer"/0|1, Shallow, Pure |a| {

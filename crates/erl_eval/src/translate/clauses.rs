@@ -1,6 +1,6 @@
 //! Clauses, patterns and guards. Clauses are tried in turn.
 
-use lower::ops::{Test, TypeTest};
+use lower::ops::{Format, SegmentKind, Test, TypeTest};
 use lower::tree::{self, Clause, Expr, Pattern, SegmentPattern, Size, Var};
 use term::recurse;
 
@@ -142,7 +142,10 @@ impl<'a> Translator<'a> {
                 Size::Computed(size) => self.inner_value(*size, fail),
             };
             let results = self.fresh(2);
-            self.emit(Op::Segment(segment.format), [subject.clone(), position, size], results, fail);
+            // An integer that nobody reads may be of any size.
+            let is_skipped = segment.format.kind == SegmentKind::Integer && matches!(segment.value, Pattern::Wildcard);
+            let format = if is_skipped { Format { kind: SegmentKind::Bits, ..segment.format } } else { segment.format };
+            self.emit(Op::Segment(format), [subject.clone(), position, size], results, fail);
             self.pattern(segment.value, Operand::Register(results), fail);
             position = Operand::Register(results + 1);
         }

@@ -167,7 +167,7 @@ impl<'a> Translator<'a> {
                 steps.iter().for_each(|&step| self.deliver(step, Destination::Discard));
                 self.value(*last)
             }
-            Expr::Apply(&(line, op), arguments) => {
+            Expr::Apply(&(line, op), arguments) if self.inlined(op).is_none() => {
                 let arguments = self.values(arguments);
                 self.line = line;
                 self.apply(op, arguments)
@@ -195,6 +195,10 @@ impl<'a> Translator<'a> {
                 self.deliver(*last, to);
             }
             Expr::Let(_, value) if to == Destination::Return => self.deliver(*value, to),
+            Expr::Apply(&(_, op), arguments) if let Some(clause) = self.inlined(op) => {
+                let arguments = self.values(arguments);
+                self.clauses(&arguments, std::slice::from_ref(clause), &[], to, |_| {});
+            }
             Expr::Apply(&(line, tree::Op::Call(callee)), arguments) if to == Destination::Return => {
                 let mut arguments = self.values(arguments);
                 self.line = line;
@@ -232,6 +236,20 @@ impl<'a> Translator<'a> {
                 self.place(done);
             }
         })
+    }
+
+    /// The clause to put in place of a call. OTP inlines helpers that only call `error/3`, so that stack traces show
+    /// their callers; other inlining cannot be observed, and is not done.
+    fn inlined(&self, op: tree::Op) -> Option<&'a tree::Clause<'a>> {
+        let tree::Op::Call(tree::Callee::Local(id)) = op else { return None };
+        let function = &self.core.functions[id.index()];
+        let [clause @ tree::Clause { body: Expr::Apply((_, tree::Op::Call(tree::Callee::Remote(_))), arguments), .. }] =
+            function.clauses
+        else {
+            return None;
+        };
+        let is_plain = arguments.iter().all(|argument| matches!(argument, Expr::Var(_) | Expr::Literal(_)));
+        (function.inline.is_some() && is_plain && clause.always_matches()).then_some(clause)
     }
 
     fn short_circuit(&mut self, settled_by: bool, line: Line, [left, right]: [Expr<'a>; 2], to: Destination) {
