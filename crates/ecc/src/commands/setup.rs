@@ -137,7 +137,7 @@ fn rebar3(Project { folder, remove }: &Project) -> Result<String, String> {
             env!("CARGO_PKG_VERSION")
         );
         write(&home.join(format!("src/{PLUGIN}.app.src")), &resource)?;
-        write(&home.join(format!("src/{PLUGIN}.erl")), include_str!("../plugins/rebar3_ecc.erl"))?;
+        write(&home.join(format!("src/{PLUGIN}.erl")), include_str!("../../plugins/rebar3_ecc.erl"))?;
     }
     if after.is_empty() && !before.is_empty() {
         fs::remove_file(&path).map_err(at(&path))?;
@@ -165,6 +165,6 @@ fn mix(Project { folder, remove }: &Project) -> Result<String, String> {
         ignoring_absence(fs::remove_file(&task)).map_err(at(&task))?;
         return Ok(format!("Removed {}. Take these lines out of {}:\n{lines}", task.display(), project.display()));
     }
-    write(&task, include_str!("../plugins/mix_ecc.exs"))?;
+    write(&task, include_str!("../../plugins/mix_ecc.exs"))?;
     Ok(format!("Wrote {}. Add these lines to {}:\n{lines}", task.display(), project.display()))
 }

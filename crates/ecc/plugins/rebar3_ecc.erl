@@ -5,18 +5,14 @@
 -module(rebar3_ecc).
 -export([init/1, context/1, needed_files/4, dependencies/3, compile/4, clean/2, format_error/1]).
 
-%% rebar3's modules are there only when it runs.
--dialyzer(no_unknown).
-
 -define(PROTOCOL, 1).
 
--type app() :: tuple().
--type state() :: tuple().
+-type app() :: rebar_app_info:t().
 -type problem() :: {error | warning, File :: string(), erl_anno:location() | none, Message :: binary()}.
 -type module_result() :: #{source := string(), output := string(), state := compiled | unchanged | failed,
                            log := binary(), problems := [problem()]}.
 
--spec init(state()) -> {ok, state()}.
+-spec init(rebar_state:t()) -> {ok, rebar_state:t()}.
 init(State) ->
     Replace = fun(rebar_compiler_erl) -> ?MODULE; (Other) -> Other end,
     persistent_term:put(?MODULE, {filename:absname(rebar_state:dir(State)), rebar_state:get(State, base_dir)}),
