@@ -5,6 +5,7 @@ mod commands;
 mod console;
 mod erlc;
 mod generators;
+mod interrupt;
 mod rebar_config;
 mod target;
 mod terms;

@@ -34,6 +34,8 @@ problems! {
         NoValue(record: String, field: Atom) = "novalue", "field {field} is not initialized in native record {record}";
         IllegalDefault(record: Atom, field: Atom) = "illegal_native_record_default",
             "illegal default value for field {field} in native record {record}" => "it must be a constant";
+        HugeDefault(record: Atom, field: Atom) = "default_too_large",
+            "the default value of field {field} in record {record} copies more than {MAX_COPIED_DEFAULTS} other defaults";
         IdleWildcard = "bad_multi_field_init", "'_' initializes no omitted fields";
         WildcardInUpdate(record: Atom) = "wildcard_in_update", "meaningless use of _ in update of record {record}";
         NativeWildcard = "native_record_illegal_multi_field_init",
@@ -56,12 +58,17 @@ problems! {
     }
 }
 
+/// A default that builds two records doubles their size, so a few lines could fill any memory.
+const MAX_COPIED_DEFAULTS: u64 = 65_536;
+
 /// A default value that is more than a leaf, or a field of a native record that has none.
 struct NotableDefault<'a> {
     field: Atom,
     value: Option<&'a Expr>,
     /// What stands for the functions, imports and records that it uses.
     node: Option<Node>,
+    /// How many defaults the records in it copy, directly or not.
+    copies: u64,
 }
 
 pub(crate) struct Definition<'a> {
@@ -98,6 +105,8 @@ pub(crate) struct Records<'a> {
     imports: FxHashMap<Atom, Atom>,
     /// Names in `-export_record` that have been reported.
     refused_exports: FxHashSet<Atom>,
+    /// Counts the defaults that record expressions copy.
+    copied: u64,
 }
 
 impl<'a> Records<'a> {
@@ -187,7 +196,7 @@ impl<'a> Linter<'a> {
     }
 
     fn default_value(&mut self, record: &RecordDefinition, field: &'a FieldDefinition) -> Option<NotableDefault<'a>> {
-        let default = |value, node| NotableDefault { field: field.name.atom, value, node };
+        let default = |value, node| NotableDefault { field: field.name.atom, value, node, copies: 0 };
         let Some(value) = &field.default else { return record.native.then(|| default(None, None)) };
         if is_atomic(value) {
             self.leaf(value);
@@ -201,12 +210,16 @@ impl<'a> Linter<'a> {
         }
         let (node, reported, mark) = (self.functions.add_node(), self.report.entries.len(), self.scope.mark());
         let outer = (std::mem::replace(&mut self.functions.current, node), self.functions.loads_nifs);
-        self.at_top_of_default = true;
+        (self.at_top_of_default, self.records.copied) = (true, 0);
         self.expr(value);
         self.at_top_of_default = false;
         self.scope.unbind(mark, drop);
         (self.functions.current, self.functions.loads_nifs) = outer;
-        (!self.report.has_errors_since(reported)).then(|| default(Some(value), Some(node)))
+        let copies = self.records.copied;
+        if copies > MAX_COPIED_DEFAULTS {
+            self.error(field.at, RecordProblem::HugeDefault(record.name, field.name.atom));
+        }
+        (!self.report.has_errors_since(reported)).then(|| NotableDefault { copies, ..default(Some(value), Some(node)) })
     }
 
     pub fn import_records(&mut self, module: Atom, names: &[Atom], place: Place<'a>) {
@@ -397,6 +410,7 @@ impl<'a> Linter<'a> {
             return;
         }
         for default in definition.omitted(&given) {
+            self.records.copied += 1 + default.copies;
             match (default.node, default.value) {
                 (Some(node), _) => self.functions.use_node(node),
                 (None, Some(value)) => self.copy_default(value, at, Self::expr),

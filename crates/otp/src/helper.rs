@@ -6,6 +6,7 @@
 use std::io::{self, Read, Write};
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
 use std::{env, thread};
 
 use rustc_hash::FxHashMap;
@@ -29,6 +30,8 @@ pub(crate) enum HelperError {
     Compile(Box<compile::Failure>),
     #[error("the Erlang VM stopped while running it")]
     Stopped,
+    #[error("the Erlang VM gave no answer in {} seconds; ECC_HELPER_TIMEOUT sets that limit", patience().as_secs())]
+    Silent,
     #[error("its result cannot be stored in a module: {}", .0.fault)]
     Reply(#[from] DecodeError),
 }
@@ -41,6 +44,12 @@ pub(crate) struct Helper {
     /// The last id used, and the way to the VM.
     requests: Mutex<(u64, Box<dyn Write + Send>)>,
     waiting: Arc<Waiting>,
+}
+
+/// How long a request may take.
+fn patience() -> Duration {
+    let seconds = env::var("ECC_HELPER_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
+    Duration::from_secs(seconds.filter(|&seconds| seconds > 0).unwrap_or(600))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -112,7 +121,11 @@ impl Helper {
             lock(&self.waiting).as_mut().ok_or(HelperError::Stopped)?.insert(*id, sender);
             send(requests, &id.to_be_bytes(), request).map_err(|_| HelperError::Stopped)?;
         }
-        Ok(external::decode(&reply.recv().map_err(|_| HelperError::Stopped)?)?)
+        match reply.recv_timeout(patience()) {
+            Ok(reply) => Ok(external::decode(&reply)?),
+            Err(mpsc::RecvTimeoutError::Timeout) => Err(HelperError::Silent),
+            Err(mpsc::RecvTimeoutError::Disconnected) => Err(HelperError::Stopped),
+        }
     }
 }
 
@@ -170,6 +183,7 @@ mod channel {
     #[cfg(unix)]
     pub(super) fn spawn(mut command: Command) -> io::Result<Ends> {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_write_timeout(Some(patience()))?;
         let vm = command.stdin(std::os::fd::OwnedFd::from(theirs)).stdout(io::stderr()).spawn()?;
         Ok((vm, Box::new(ours.try_clone()?), Box::new(ours)))
     }

@@ -92,7 +92,7 @@ fn finish(outcome: Outcome, options: &Options, files: &dyn Files) -> Summary {
     let mut output = Vec::new();
     let saved: Result<(), Option<Box<Problem>>> = match outcome {
         Ok(compiled) => {
-            let saved = compiled.save().map_err(Some);
+            let saved = crate::interrupt::postponed(|| compiled.save()).map_err(Some);
             output.extend(
                 compiled.side_effect.into_iter().filter(|rule| rule.path.is_none()).flat_map(|rule| rule.bytes),
             );

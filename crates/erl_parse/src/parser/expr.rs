@@ -1,7 +1,7 @@
 //! Operators, calls and the simplest expressions.
 
 use erl_scan::TokenKind as T;
-use term::{Term, atom, recurse};
+use term::{Term, atom};
 
 use super::{Parsed, Parser, error_at};
 use crate::abstract_term;
@@ -104,9 +104,9 @@ impl Parser<'_> {
                 _ => {}
             }
         }
-        recurse(|| {
-            let left = self.operand(grammar)?;
-            self.operators(left, grammar, floor)
+        self.nested(|parser| {
+            let left = parser.operand(grammar)?;
+            parser.operators(left, grammar, floor)
         })
     }
 
@@ -213,7 +213,7 @@ impl Parser<'_> {
                 return Ok(Expr::new(at, ExprKind::Tuple(self.enclosed(T::OpenBrace, T::CloseBrace, Self::expr)?)));
             }
             T::OpenBracket => return self.list(grammar),
-            T::OpenBinary => return recurse(|| self.binary(grammar)),
+            T::OpenBinary => return self.nested(|parser| parser.binary(grammar)),
             T::OpenParen => {
                 self.bump();
                 let inner = self.operation(grammar, Level::Match)?;

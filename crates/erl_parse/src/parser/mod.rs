@@ -12,7 +12,7 @@ mod types;
 
 use diagnostic::{Location, Problem, Reason};
 use erl_scan::{Literals, Token, TokenKind as T, Tokens};
-use term::{Atom, Release, Term, atom};
+use term::{Atom, Release, Term, atom, recurse};
 
 use crate::ast::{Expr, Form, Name};
 use crate::normalise;
@@ -59,6 +59,9 @@ fn error_at(at: Location, code: &'static str, message: &str) -> Box<Problem> {
 /// Stands for the end of the tokens. The scanner never makes it, since NUL is white space.
 const END: T = T::Other('\0');
 
+/// Each level takes some kilobytes of stack, here and in the later passes.
+const MAX_DEPTH: u32 = 200_000;
+
 struct Parser<'a> {
     tokens: &'a [Token],
     literals: &'a Literals,
@@ -66,12 +69,13 @@ struct Parser<'a> {
     /// The index of `token`.
     index: usize,
     token: Token,
+    depth: u32,
 }
 
 impl<'a> Parser<'a> {
     fn new(tokens: &'a Tokens) -> Self {
         let token = tokens.list.first().copied().unwrap_or(Token { kind: END, at: Location::NONE });
-        Parser { tokens: &tokens.list, literals: &tokens.literals, release: tokens.release, index: 0, token }
+        Parser { tokens: &tokens.list, literals: &tokens.literals, release: tokens.release, index: 0, token, depth: 0 }
     }
 
     fn whole<V>(tokens: &'a Tokens, rule: impl FnOnce(&mut Self) -> Parsed<V>) -> Parsed<V> {
@@ -80,6 +84,18 @@ impl<'a> Parser<'a> {
         parser.expect(T::Dot)?;
         parser.expect(END)?;
         Ok(value)
+    }
+
+    /// Applies a rule that may lead back to the caller.
+    #[inline]
+    fn nested<V>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<V>) -> Parsed<V> {
+        if self.depth == MAX_DEPTH {
+            return Err(error_at(self.token.at, "too_deep", "nested more than 200,000 levels deep"));
+        }
+        self.depth += 1;
+        let parsed = recurse(|| rule(self));
+        self.depth -= 1;
+        parsed
     }
 
     /// Whether the syntax that OTP 29 brought is known.

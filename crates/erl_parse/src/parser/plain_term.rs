@@ -3,7 +3,7 @@
 //! It gives up on anything unusual, errors included, and leaves that to the parser proper.
 
 use erl_scan::TokenKind as T;
-use term::{Term, recurse};
+use term::Term;
 
 use super::{END, Parser};
 use crate::normalise;
@@ -66,13 +66,13 @@ impl Parser<'_> {
         element: impl Fn(&mut Self, &mut Vec<Term>) -> Option<()>,
     ) -> Option<()> {
         self.bump();
-        recurse(|| {
-            let mut more = !self.at(close);
-            while more {
-                element(self, stack)?;
-                more = self.eat(T::Comma);
+        let elements = self.nested(|parser| {
+            let mut more = !parser.at(close);
+            while more && element(parser, stack).is_some() {
+                more = parser.eat(T::Comma);
             }
-            self.eat(close).then_some(())
-        })
+            Ok(!more && parser.eat(close))
+        });
+        elements.ok()?.then_some(())
     }
 }

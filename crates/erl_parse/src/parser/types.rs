@@ -2,7 +2,7 @@
 
 use diagnostic::Location;
 use erl_scan::TokenKind as T;
-use term::{Atom, FunctionName, Term, atom, recurse};
+use term::{Atom, FunctionName, Term, atom};
 
 use super::expr::{Level, infix_operator, prefix_operator};
 use super::{Parsed, Parser, error_at};
@@ -90,7 +90,7 @@ impl Parser<'_> {
         if self.at_annotation() {
             let name = self.variable()?;
             self.bump();
-            return Ok(Type::new(name.at, TypeKind::Annotated(name, Box::new(recurse(|| self.top_type())?))));
+            return Ok(Type::new(name.at, TypeKind::Annotated(name, Box::new(self.nested(Self::top_type)?))));
         }
         let first = self.range_type()?;
         if !self.at(T::Bar) {
@@ -127,7 +127,7 @@ impl Parser<'_> {
     }
 
     fn type_operation(&mut self, floor: Level) -> Parsed<Type> {
-        let mut left = recurse(|| self.primary_type())?;
+        let mut left = self.nested(Self::primary_type)?;
         while let Some((op, _, right_level)) = infix_operator(self.token.kind).filter(|(_, level, _)| *level >= floor) {
             let at = self.bump();
             left = Type::new(at, TypeKind::BinaryOp(op, Box::new(left), Box::new(self.type_operation(right_level)?)));
