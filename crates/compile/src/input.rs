@@ -10,7 +10,7 @@ use term::{Atom, Term, atom};
 
 use crate::CompileOption::{self, *};
 use crate::explain::Origins;
-use crate::options::first;
+use crate::options::{first, name_of};
 use crate::unit::{Step, Stop, Unit};
 use crate::{Compiler, Options, chunks, describe_io_error, transform};
 
@@ -66,7 +66,10 @@ impl Unit<'_> {
                 self.parse(&bytes)?;
             }
         }
-        if transform::wants_lines_only(&Options::from_terms(self.options.terms().iter().chain(&self.directives()))) {
+        let directives = self.directives();
+        let about_locations =
+            self.options.terms().iter().chain(&directives).filter(|term| name_of(term) == "error_location");
+        if transform::wants_lines_only(&Options::from_terms(about_locations)) {
             transform::strip_columns(&mut self.forms);
         }
         if self.format == Format::Source {

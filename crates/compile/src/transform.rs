@@ -6,7 +6,7 @@ use term::{Atom, Term, atom};
 
 use crate::options::first;
 use crate::unit::{Step, Stop, Unit};
-use crate::{CompileOption, Options, eunit};
+use crate::{Options, eunit};
 
 /// The transforms that the environment must run.
 pub(crate) fn external(unit: &Unit) -> Vec<Atom> {
@@ -18,8 +18,8 @@ fn requested(unit: &Unit) -> Vec<Atom> {
 }
 
 fn transform_of(option: &Term) -> Option<Atom> {
-    match CompileOption::from_term(option) {
-        CompileOption::ParseTransform(module) => Some(module),
+    match option.as_tuple()? {
+        [Term::Atom(name), Term::Atom(module)] if *name == atom!("parse_transform") => Some(*module),
         _ => None,
     }
 }

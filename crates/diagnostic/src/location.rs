@@ -60,8 +60,13 @@ impl Location {
     /// The column, if there is one.
     #[inline]
     pub fn column(self) -> Option<u32> {
-        let column = self.unusual().map_or(self.packed & PAYLOAD, |(_, column)| column);
+        let column = if self.packed & UNUSUAL == 0 { self.packed & PAYLOAD } else { self.unusual_column() };
         (column != 0).then_some(column)
+    }
+
+    #[cold]
+    fn unusual_column(self) -> u32 {
+        self.unusual().map_or(0, |(_, column)| column)
     }
 
     /// Line and column, for sorting.

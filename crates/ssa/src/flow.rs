@@ -52,11 +52,12 @@ impl Functions {
 
     /// Every instruction with an operation that `wanted` accepts.
     pub fn find(&self, wanted: impl Fn(Op) -> bool) -> Vec<Site> {
-        let sites = |id| {
+        let mut sites = Vec::new();
+        for id in self.ids() {
             let function = self.get(id);
-            function.instructions().filter(|&inst| wanted(function[inst].op)).map(move |inst| (id, inst))
-        };
-        self.ids().flat_map(sites).collect()
+            function.instructions().filter(|&inst| wanted(function[inst].op)).for_each(|inst| sites.push((id, inst)));
+        }
+        sites
     }
 
     /// Puts new instructions before and after existing ones, which must not be exits.

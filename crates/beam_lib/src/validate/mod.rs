@@ -193,14 +193,15 @@ impl Validator {
     fn instruction(&mut self, function: &Function, Instruction { opcode, operands }: Instruction) -> Checked<Flow> {
         use Opcode::*;
         use Operand::Unsigned;
-        self.operands(signature(opcode).ok_or(Rule::Retired)?, operands)?;
+        // The commonest instructions need no table.
+        match (opcode, operands) {
+            (Line, [_]) => return Ok(Flow::GoesOn),
+            (Move, &[from, to]) => return self.state.write(to, self.state.read(from)?).map(|()| Flow::GoesOn),
+            _ => self.operands(signature(opcode).ok_or(Rule::Retired)?, operands)?,
+        }
         let state = &mut self.state;
         match (opcode, operands) {
             (Label | Jump | SelectVal | SelectTupleArity, _) => return self.branch(operands),
-            (Move, &[from, to]) => {
-                let content = state.read(from)?;
-                state.write(to, content)?
-            }
             (Swap, &[a, b]) => {
                 let contents = [state.read(a)?, state.read(b)?];
                 state.write(a, contents[1])?;
