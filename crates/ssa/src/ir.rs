@@ -119,7 +119,7 @@ pub enum Op {
     },
     /// An empty binary with room to grow.
     Writable,
-    /// Gives a cursor at the start of a bitstring. Until [`contexts`](crate::contexts) has run, cursors are
+    /// Gives a cursor at the start of a bitstring. Until the pass `contexts` has run, cursors are
     /// immutable values; afterwards only this one is left, as a mutable match context.
     StartMatch,
     /// Takes these [`Function::steps`] from a cursor, with a result for each that reads, and gives the new cursor.
