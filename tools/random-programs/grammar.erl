@@ -56,7 +56,7 @@ in_guards(int) ->
 in_guards(float) ->
     [{5, "(`float` `+|-|*|/` `float`)"},
      {2, "(`float` `+|-|*|/` `int`)"}, {2, "(`int` `+|-|*|/` `float`)"}, {1, "(`int` / `int`)"},
-     {3, "((`-|float`(`float`) `*|-` `=float`) `+|-|*` `0|0.0|1.0`)"},
+     {3, "((`float` * `0.0|-0.0`) `+|-` `0|0.0`)"},
      {2, "`abs|-|float`(`float`)"}, {1, "float(`int`)"}, {1, "`min|max`(`float`, `int`)"}];
 in_guards(bool) ->
     [{8, "(`int` `<|=<|>|>=|==|/=|=:=|=/=` `=int`)"},

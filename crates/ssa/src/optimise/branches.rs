@@ -163,6 +163,24 @@ impl Walk<'_, '_> {
         }
     }
 
+    /// Turns a branch on the value of a test into a branch on that test, so that the value need not exist.
+    pub(super) fn branch_at_source(&mut self, exit: Value) {
+        let function = &*self.function;
+        let (Op::Test(Test::EXACT_EQUAL) | Op::Switch, [subject, keys @ ..]) = (function[exit].op, function.args(exit))
+        else {
+            return;
+        };
+        let Some((source, op @ Op::Test(_))) = function.definition(*subject) else { return };
+        if self.enabled(Pass::Reuse) && keys.iter().all(|key| key.var().is_none()) {
+            let target = |value: bool| {
+                function.targets(self.block)[keys.iter().position(|&key| key == value.into()).unwrap_or(keys.len())]
+            };
+            let (targets, args) = ([target(true), target(false)], function.args(source).to_vec());
+            self.function.replace(exit, op, &args);
+            self.function[self.block].targets = Span::push(&mut self.function.targets, targets);
+        }
+    }
+
     pub(super) fn branch_on_test(&mut self, exit: Value, test: Test) {
         let (a, b) = (self.arg(exit, 0), self.arg(exit, 1));
         if let Some(holds) = self.decide(test, a, b) {

@@ -185,6 +185,10 @@ impl Walk<'_, '_> {
                     return Outcome::Same(*value);
                 }
             }
+            Some((row, Op::Bif(Bif::Element))) if let Some(rows) = self.table(self.arg(row, 1)) => {
+                let column = rows.iter().filter_map(|row| row.as_tuple()?.get(index as usize));
+                return Outcome::Kept(type_of_any(column));
+            }
             _ => {}
         }
         match self.type_of(tuple).tag {
@@ -320,12 +324,15 @@ impl Walk<'_, '_> {
         {
             self.function[inst].op = Op::Float(bif);
         }
-        match (bif, self.function.literal(second)) {
-            (Bif::Element, Some(Term::Tuple(table))) if table.len() <= 1024 && !signature.result.is_none() => {
-                Outcome::Kept(table.iter().fold(Type::NONE, |ty, element| ty.join(&Type::of_term(element))))
-            }
+        match (bif, self.table(second)) {
+            (Bif::Element, Some(table)) if !signature.result.is_none() => Outcome::Kept(type_of_any(table)),
             _ => Outcome::Kept(signature.result),
         }
+    }
+
+    /// The elements of a constant tuple that is small enough to look through at each use.
+    fn table(&self, operand: Operand) -> Option<&[Term]> {
+        self.function.literal(operand)?.as_tuple().filter(|elements| elements.len() <= 1024)
     }
 
     fn plain_call(&mut self, inst: Value, callee: Callee) -> Outcome {
@@ -482,6 +489,10 @@ impl Walk<'_, '_> {
         self.keep_hints(inst);
         Outcome::Kept(Type::bits(gcd(self.type_of(self.arg(inst, 0)).unit.into(), unit)))
     }
+}
+
+fn type_of_any<'t>(terms: impl IntoIterator<Item = &'t Term>) -> Type {
+    terms.into_iter().fold(Type::NONE, |ty, term| ty.join(&Type::of_term(term)))
 }
 
 /// The integers that fit in at most `bits` bits.

@@ -194,6 +194,7 @@ impl Walk<'_, '_> {
     }
 
     fn exit(&mut self, exit: Value) {
+        self.branch_at_source(exit);
         let op = self.function[exit].op;
         match op {
             Op::Jump => return self.jump(exit),
