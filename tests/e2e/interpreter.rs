@@ -57,6 +57,17 @@ error[uncaught]: exception error: badarith
 }
 
 #[test]
+fn standard_input_is_read_whole_or_refused() {
+    let sandbox = Sandbox::new();
+    let eval = |input: &[u8]| {
+        sandbox.write("input", input);
+        run(sandbox.command(&*ECC).args(["eval", "-"]).stdin(File::open(sandbox.path("input")).unwrap()))
+    };
+    assert_eq!(eval("\u{feff}X = \"é\".\r\nlength(X)".as_bytes()).ok(), "\"é\".\n1.\n");
+    assert_eq!(eval(b"1.\n\xe9.").failed(), "<stdin>:2:1: cannot translate from UTF-8\n");
+}
+
+#[test]
 fn the_shell_takes_definitions_over_several_lines_and_survives_errors() {
     let input = "-record(p, {x = 0}).\r\nright(#p{x = X} = P) ->\n  P#p{x = X + 1}.\nP = right(\n#p{}\n). P = 2.\nb(). f(P). P = 3.\nq().\n4.";
     let sandbox = Sandbox::with(&[("input", input)]);

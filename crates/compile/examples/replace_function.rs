@@ -1,10 +1,11 @@
-//! Times replacing one function of 1,000 and compiling. `tools/bench-live` compares that with `compile:forms`.
+//! Replaces one function of 1,000 and compiles, as many times as its argument says, and prints the first source.
 //!
-//! It prints the module's source, and then the best time in seconds as a comment.
-
-use std::time::Instant;
+//! `tools/bench-live` compares the time that this takes with that of `compile:forms`.
 
 use compile::{ModuleBuilder, Options};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn function(number: u32, version: u32) -> String {
     format!(
@@ -19,13 +20,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let functions: String = (0..1000).map(|number| function(number, 0)).collect();
     let source = format!("-module(large).\n-compile([export_all, nowarn_export_all]).\n{functions}");
     let mut builder = ModuleBuilder::from_source(&source, Options::default())?;
-    let mut best = f64::INFINITY;
-    for version in 1..=40 {
-        let start = Instant::now();
+    for version in 0..std::env::args().nth(1).map_or(Ok(1), |rounds| rounds.parse())? {
         builder.add(&function(500, version))?;
         builder.compile()?;
-        best = best.min(start.elapsed().as_secs_f64());
     }
-    println!("{source}% {best}");
+    print!("{source}");
     Ok(())
 }

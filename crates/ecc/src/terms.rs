@@ -46,6 +46,12 @@ impl Input {
         Ok(Input { name, bytes })
     }
 
+    /// All of the text, or why it is not text.
+    pub fn text(&self) -> Result<String, String> {
+        let source = Source::decode(&self.bytes);
+        source.defect.map_or(Ok(source.text.into()), |defect| Err(defect.in_file(&*self.name).to_string()))
+    }
+
     /// Shows problems as erlc does, with their hints. One that names no file is in this one.
     pub fn report<'a>(&self, problems: impl IntoIterator<Item = &'a Problem>) {
         let mut sources = Sources::new(|name| {

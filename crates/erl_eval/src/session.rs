@@ -132,23 +132,26 @@ impl Session {
 
     /// Adds a function, a record or an import. A function may call others that are defined later.
     pub fn define(&mut self, form: Form) -> Result<Reply, Error> {
-        let before = (self.attributes.clone(), self.functions.clone());
+        let mut trial = Session { attributes: self.attributes.clone(), ..Session::new(&self.file) };
         let reply = match form {
             Form::Function(function) => {
-                let name = function.name;
-                self.functions.insert(name, function);
-                Reply::Function(name)
+                // Of the other functions, only those that it calls bear on it.
+                let callees = function.local_calls().into_iter().filter_map(|(name, _)| self.functions.get(&name));
+                trial.functions.extend(callees.chain([&function]).map(|known| (known.name, known.clone())));
+                Reply::Function(function.name)
             }
-            Form::Attribute(_, Attribute::Record(ref record)) => {
-                let name = record.name;
-                match self.attributes.iter_mut().find(|known| record_name(known) == Some(name)) {
+            Form::Attribute(at, Attribute::Record(mut record)) => {
+                // Types mean nothing here, and may name others that were left out.
+                record.fields.iter_mut().for_each(|field| field.ty = None);
+                let (name, form) = (record.name, Form::Attribute(at, Attribute::Record(record)));
+                match trial.attributes.iter_mut().find(|known| record_name(known) == Some(name)) {
                     Some(known) => *known = form,
-                    None => self.attributes.push(form),
+                    None => trial.attributes.push(form),
                 }
                 Reply::Record(name)
             }
             Form::Attribute(_, Attribute::Import(..) | Attribute::ImportRecord(..)) => {
-                self.attributes.push(form);
+                trial.attributes.push(form);
                 Reply::Attribute
             }
             Form::Attribute(_, Attribute::Spec(_) | Attribute::Type(_)) | Form::Eof(_) => return Ok(Reply::Attribute),
@@ -158,17 +161,19 @@ impl Session {
             }
             Form::Problem(problem) => return Err(self.invalid(*problem)),
         };
-        // Types mean nothing here, and may name others that were left out.
-        for form in &mut self.attributes {
-            if let Form::Attribute(_, Attribute::Record(record)) = form {
-                record.fields.iter_mut().for_each(|field| field.ty = None);
-            }
+        let is_function = matches!(reply, Reply::Function(_));
+        if !is_function {
+            trial.functions.clone_from(&self.functions);
         }
-        let errors = load::lint(&self.file, &self.module(entry(&[], Expr::new(Location::NONE, ExprKind::Nil), &[])));
+        let nothing = entry(&[], Expr::new(Location::NONE, ExprKind::Nil), &[]);
+        let mut errors = load::lint(&self.file, &trial.module(nothing));
+        // The defaults of records may call functions that were left out.
+        errors.retain(|error| !(is_function && error.code == "undefined_function"));
         if !errors.is_empty() {
-            (self.attributes, self.functions) = before;
             return Err(Error::Invalid(errors));
         }
+        self.attributes = trial.attributes;
+        self.functions.extend(trial.functions);
         Ok(reply)
     }
 

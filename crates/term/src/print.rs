@@ -166,6 +166,10 @@ pub fn character(character: char) -> impl Display {
 /// The shortest text that reads back as `value`, as `float_to_list(Value, [short])` gives it.
 pub fn float(value: f64) -> String {
     let scientific = format!("{:e}", value.abs());
+    // Of two shortest texts that are equally near, the VM takes the even one, as rounding to that length does.
+    let decimals = scientific.find('e').unwrap_or(0).saturating_sub(2);
+    let rounded = (decimals >= 15).then(|| format!("{:.decimals$e}", value.abs()));
+    let scientific = rounded.filter(|text| text.parse() == Ok(value.abs())).unwrap_or(scientific);
     let Some((mantissa, exponent)) = scientific.split_once('e') else { return scientific };
     let digits = mantissa.replace('.', "");
     let point = exponent.parse::<isize>().unwrap_or_default() + 1;

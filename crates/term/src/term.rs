@@ -196,6 +196,7 @@ impl Term {
     }
 
     /// `[head | tail]`.
+    #[inline]
     pub fn cons(head: Term, tail: Term) -> Term {
         Term::Cons(Arc::new(Cons { head, tail }))
     }
@@ -269,6 +270,7 @@ impl Term {
         if matches!(elements.rest(), Term::Nil) { text } else { None }
     }
 
+    #[inline]
     fn has_subterms(&self) -> bool {
         matches!(self, Term::Tuple(_) | Term::Map(_) | Term::Cons(_))
     }
@@ -322,7 +324,17 @@ impl Drop for Tuple {
 }
 
 impl Drop for Cons {
+    #[inline]
     fn drop(&mut self) {
+        if self.head.has_subterms() || matches!(self.tail, Term::Cons(_)) {
+            self.drop_parts();
+        }
+    }
+}
+
+impl Cons {
+    /// Without recursing along the tail.
+    fn drop_parts(&mut self) {
         if self.head.has_subterms() {
             recurse(|| drop(mem::take(&mut self.head)));
         }

@@ -27,7 +27,8 @@ fn run() -> Result<ExitCode, Box<dyn std::error::Error>> {
         _ => return Err("usage: kaleidoscope [--forms | --ssa] FILE".into()),
     };
     let bytes = fs::read(file).map_err(|error| format!("{file}: {error}"))?;
-    let program = syntax::parse(&erl_scan::Source::decode(&bytes).text);
+    let source = erl_scan::Source::decode(&bytes);
+    let program = source.defect.map_or_else(|| syntax::parse(&source.text), Err);
     let forms =
         program.and_then(|items| forms::module(&items)).map_err(|problem| problem.in_file(&**file).to_string())?;
     if flag == "--forms" {

@@ -58,7 +58,7 @@ pub struct Evaluator {
 pub fn run(Arguments { expressions, setting, style }: Arguments) -> Status {
     let Some(evaluator) = Evaluator::new(setting)? else { return status(false) };
     let (name, text) = match &*expressions {
-        "-" => Input::read(Path::new("-")).map(|input| (input.name, Source::decode(&input.bytes).text.into()))?,
+        "-" => Input::read(Path::new("-")).and_then(|input| Ok((input.name.clone(), input.text()?)))?,
         _ => ("<input>".into(), expressions),
     };
     let (mut session, mut scanner) = (Session::new(&name), Continuation::default());

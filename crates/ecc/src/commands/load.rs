@@ -103,7 +103,7 @@ impl Access {
 
     fn cookie(&self) -> Result<Option<Cookie>, String> {
         let (origin, text) = match (&self.cookie_file, env::var_os("ECC_COOKIE")) {
-            (Some(file), _) => Input::read(file).map(|file| (file.name, Source::decode(&file.bytes).text.into()))?,
+            (Some(file), _) => Input::read(file).and_then(|file| Ok((file.name.clone(), file.text()?)))?,
             (None, Some(text)) => ("ECC_COOKIE".into(), text.to_string_lossy().into_owned()),
             (None, None) => return Ok(None),
         };

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use term::{Atom, Closure, Fun, FunctionName, Mfa, Term, atom};
 
-use super::{Frame, Machine, Raise, Stop, Trace};
+use super::{Frame, Machine, Raise, Stop, Trace, is_immediate};
 use crate::code::{Callee, Module, Operand};
 use crate::interpreter::HostFunction;
 use crate::native::{self, Body, Native};
@@ -51,8 +51,12 @@ impl<'a> Machine<'a> {
         self.step()?;
         let (base, module) = (self.stack.len(), self.frame.module);
         for argument in arguments {
-            let value = self.take(argument);
-            self.stack.push(value);
+            if let Term::Integer(value) = *self.get(argument) {
+                self.stack.push(Term::Integer(value));
+            } else {
+                let value = self.take(argument);
+                self.stack.push(value);
+            }
         }
         match callee {
             Callee::Local(index) => self.enter(module, index, base, is_last),
@@ -105,8 +109,10 @@ impl<'a> Machine<'a> {
         is_last: bool,
     ) -> Result<Option<Term>, Stop> {
         if is_last {
-            self.stack.drain(self.frame.base..base);
+            let count = self.stack.len() - base;
+            (0..count).for_each(|index| self.stack.swap(self.frame.base + index, base + index));
             base = self.frame.base;
+            self.cut_stack(base + count);
         } else if self.callers.len() < self.process.interpreter.limits.depth {
             self.callers.push(self.frame);
         } else {
@@ -118,10 +124,21 @@ impl<'a> Machine<'a> {
         Ok(None)
     }
 
+    #[inline(always)]
+    fn cut_stack(&mut self, length: usize) {
+        while self.stack.len() > length {
+            if self.stack.last().is_some_and(is_immediate) {
+                std::mem::forget(self.stack.pop());
+            } else {
+                self.stack.truncate(self.stack.len() - 1);
+            }
+        }
+    }
+
     /// Returns to the caller. If there is none, the value comes back.
     #[inline(always)]
     pub(super) fn give_back(&mut self, value: Term) -> Option<Term> {
-        self.stack.truncate(self.frame.base);
+        self.cut_stack(self.frame.base);
         let Some(caller) = self.callers.pop() else { return Some(value) };
         self.frame = caller;
         self.set(caller.function.code[caller.next - 1].result, value);

@@ -12,6 +12,7 @@ use crate::native::bad_field;
 use crate::segments;
 
 impl Machine<'_> {
+    #[inline]
     pub(super) fn list(&mut self, parts: &[Operand]) -> Term {
         self.process.meter.allocated += parts.len() * CELL;
         match parts {

@@ -133,7 +133,8 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn set(&mut self, register: Register, value: Term) {
-        self.stack[self.frame.base + register as usize] = value;
+        let slot = &mut self.stack[self.frame.base + register as usize];
+        if is_immediate(slot) { mem::forget(mem::replace(slot, value)) } else { *slot = value }
     }
 
     /// Runs until the first function returns, or something is raised.
@@ -189,7 +190,18 @@ impl<'a> Machine<'a> {
                 },
                 Op::Split => {
                     let Term::Cons(cell) = self.get(&arguments[0]) else { fail!() };
-                    let (head, tail) = (cell.head.clone(), cell.tail.clone());
+                    let is_unshared = matches!(arguments[0], Operand::Last(_)) && Arc::strong_count(cell) == 1;
+                    if let (false, &Term::Integer(head), Term::Cons(tail)) = (is_unshared, &cell.head, &cell.tail) {
+                        // Strings and lists of numbers are common, and values of a known kind are written faster.
+                        self.set(result + 1, Term::Cons(tail.clone()));
+                        self.set(*result, Term::Integer(head));
+                        continue;
+                    }
+                    let (head, tail) = if is_unshared {
+                        take_apart(self.take(&arguments[0]))
+                    } else {
+                        (cell.head.clone(), cell.tail.clone())
+                    };
                     self.set(result + 1, tail);
                     head
                 }
@@ -262,7 +274,14 @@ impl<'a> Machine<'a> {
         let value = match arguments {
             [only] if !is_big(self.get(only)) => bif(std::slice::from_ref(self.get(only))),
             [left, right] if !is_big(self.get(left)) && !is_big(self.get(right)) => {
-                bif(&[self.get(left).clone(), self.get(right).clone()])
+                let copy =
+                    |term: &Term| if let Term::Integer(value) = term { Term::Integer(*value) } else { term.clone() };
+                let operands = [copy(self.get(left)), copy(self.get(right))];
+                let value = bif(&operands);
+                let [left, right] = operands;
+                discard(left);
+                discard(right);
+                value
             }
             _ => return None,
         };
@@ -304,6 +323,27 @@ impl<'a> Machine<'a> {
         let is_exact = matches!(comparison, Comparison::ExactEqual | Comparison::ExactNotEqual);
         Ok(if is_exact { left.cmp(right) } else { left.compare(right) })
     }
+}
+
+/// Whether dropping the value would do nothing. That is true of most, and telling so here spares a call.
+#[inline(always)]
+fn is_immediate(value: &Term) -> bool {
+    matches!(value, Term::Nil | Term::Integer(_) | Term::Atom(_))
+}
+
+#[inline(always)]
+fn discard(value: Term) {
+    if is_immediate(&value) {
+        mem::forget(value);
+    }
+}
+
+/// The head and tail of a list cell that has no other owner.
+#[inline(always)]
+fn take_apart(list: Term) -> (Term, Term) {
+    let Term::Cons(cell) = list else { unreachable!("the value was tested to be a list cell") };
+    let mut cell = Arc::into_inner(cell).expect("no other owner");
+    (mem::take(&mut cell.head), mem::take(&mut cell.tail))
 }
 
 /// A test of one value, made by code of `module`.

@@ -113,7 +113,11 @@ fn prefix(
     let Some(length) = length(&text) else { return Ok(absent.into()) };
     let mut rest = list.elements();
     rest.nth(length - 1);
-    Ok(parse(&text[..length]).map_or(absent.into(), |number| Term::tuple([number, rest.rest().clone()])))
+    Ok(match parse(&text[..length]) {
+        Ok(number) => Term::tuple([number, rest.rest().clone()]),
+        Err(reason) if reason == badarg() => absent.into(),
+        Err(reason) => reason,
+    })
 }
 
 /// The digits of a float's magnitude with one before the point, and the exponent.

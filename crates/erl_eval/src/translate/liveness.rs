@@ -28,6 +28,13 @@ pub(super) fn mark_last_uses(function: &mut Function) {
             _ if instruction.result != NONE => live.remove(instruction.result),
             _ => {}
         }
+        // A list is taken only if it matches, so what follows a mismatch may still read it.
+        if let (Op::Split, [Operand::Register(list)]) = (&instruction.op, &*instruction.arguments)
+            && !live.contains(*list)
+        {
+            live.insert(*list);
+            instruction.arguments[0] = Operand::Last(*list);
+        }
         for label in site.rescue.label().map(|label| *label).into_iter().chain([instruction.otherwise]) {
             live_at[&label].iter().for_each(|there| live.extend(there));
         }
