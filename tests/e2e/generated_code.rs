@@ -81,7 +81,9 @@ fn listings_pass_the_validator_of_otp() {
 fn random_programs_behave_as_with_erlc() {
     let sandbox = Sandbox::new();
     let report = run(sandbox.command(project_file("tools/compare-programs")).arg(&*ECC).arg("2000")).ok();
-    assert!(report.starts_with("2000 functions agree"), "{report}");
+    // The rest are in programs that crash erlc or never end.
+    let agreeing: u32 = report.split(' ').next().and_then(|count| count.parse().ok()).expect(&report);
+    assert!(agreeing >= 1950 && report.contains(", 0 are in programs that differ"), "{report}");
 }
 
 #[test]

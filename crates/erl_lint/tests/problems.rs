@@ -149,9 +149,17 @@ topics!(attributes, behaviours, binaries, calls, expressions, functions, opportu
 
 #[test]
 fn every_code_has_a_case() {
-    // erlc crashes on the first; only a parse transform can cause the others, or no release has such a notice.
-    let without =
-        ["bad_function_name", "callback_wrong_arity", "spec_wrong_arity", "removed_callback", "deprecated_callback"];
+    let without = [
+        // erlc crashes or runs out of memory.
+        "bad_function_name",
+        "default_too_large",
+        // Only a parse transform can cause these.
+        "callback_wrong_arity",
+        "spec_wrong_arity",
+        // No release has such a notice.
+        "removed_callback",
+        "deprecated_callback",
+    ];
     let files = |folder: PathBuf| {
         fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
     };
