@@ -125,14 +125,20 @@ impl<'a> Lowerer<'a> {
     fn map_lookup(&mut self, line: Line, function: Atom, arguments: &[Expr<'a>]) -> Expr<'a> {
         let (mut steps, values) = self.evaluated(arguments);
         let value = self.scope.new_var();
-        let (found, missing) = match values.get(2) {
-            Some(default) => (Expr::Var(value), *default),
-            None => (self.tuple(&[self.literal(Atom::OK), Expr::Var(value)]), self.literal(Atom::ERROR)),
+        let bad_map = self.fail(line, atom!("badmap"), values[1]);
+        let (found, missing, otherwise) = match values.get(2) {
+            Some(default) => (Expr::Var(value), *default, bad_map),
+            None => {
+                // The call raises, with itself in the stack trace. That nothing follows it spares the rest a frame.
+                let call = self.call_remote(line, atom!("maps"), function, &values);
+                let found = self.tuple(&[self.literal(Atom::OK), Expr::Var(value)]);
+                (found, self.literal(Atom::ERROR), self.sequence(&[call, bad_map]))
+            }
         };
         let clauses = [
             self.clause(Pattern::Map(self.slice(&[(values[0], Pattern::Bind(value))])), found),
             self.clause(Pattern::Map(&[]), missing),
-            self.clause(Pattern::Wildcard, self.call_remote(line, atom!("maps"), function, &values)),
+            self.clause(Pattern::Wildcard, otherwise),
         ];
         steps.push(self.case(line, &[values[1]], &clauses, Failure::CaseClause));
         self.sequence(&steps)

@@ -223,7 +223,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn fail(&self, line: Line, tag: Atom, value: Expr<'a>) -> Expr<'a> {
+    pub(crate) fn fail(&self, line: Line, tag: Atom, value: Expr<'a>) -> Expr<'a> {
         self.apply(line, Op::Fail(Failure::Tagged(tag)), &[value])
     }
 

@@ -59,11 +59,26 @@ impl Liveness {
                 }
             }
             function.params(block).iter().for_each(|&param| _ = define(&mut since, param, calls));
-            let at_start =
-                Span::push(&mut liveness.pool, live.drain(..).filter(|&value| define(&mut since, value, calls)));
+            live.retain(|&value| define(&mut since, value, calls));
+            let at_start = liveness.store(&mut live, function.targets(block));
             liveness.blocks[block] = (at_start, Span::push(&mut liveness.pool, crossing.drain(..)));
         }
         liveness
+    }
+
+    /// Takes a set, which shares the storage of a successor's if it starts that one, as large sets mostly do.
+    fn store(&mut self, set: &mut Vec<Value>, successors: &[Block]) -> Span {
+        let start = successors.first().map_or(self.pool.len(), |&next| self.blocks[next].0.start as usize);
+        let stored = &self.pool[start..];
+        let shared = stored.len().min(set.len());
+        let span = if stored[..shared] == set[..shared] {
+            self.pool.extend_from_slice(&set[shared..]);
+            Span { start: start as u32, len: set.len() as u32 }
+        } else {
+            Span::push(&mut self.pool, set.iter().copied())
+        };
+        set.clear();
+        span
     }
 
     #[inline]
