@@ -27,12 +27,17 @@ program(Seed) ->
     _ = rand:seed(exsss, Seed),
     put(variables, 0),
     Names = [lists:concat([f, Seed, "_", Index]) || Index <- lists:seq(1, ?LOCAL_FUNCTIONS)],
-    {Locals, Scope} = lists:mapfoldl(fun local_function/2, #scope{}, Names),
-    Types = [int, int, float, bin, list, rec, one_of(grammar:types())],
+    {Results, Functions, Types} =
+        case Seed rem 3 of
+            0 -> {[flow], grammar:flow_functions(), [flow, flow, flow, flow]};
+            _ -> {grammar:types(), grammar:functions(), [int, int, float, bin, list, rec, one_of(grammar:types())]}
+        end,
+    Local = fun(Name, Known) -> local_function(Name, one_of(Results), weighted(Functions), Known) end,
+    {Locals, Scope} = lists:mapfoldl(Local, #scope{}, Names),
     Head = lists:join(", ", [lists:concat(["`+", Type, "`"]) || Type <- Types]),
     Calls = [["catch `call ", Name, "`, "] || Name <- Names],
     Entry = lists:concat([f, Seed]),
-    Template = lists:flatten(["`self`(", Head, ")`!` -> {", Calls, "catch `any`}."]),
+    Template = lists:flatten(["`self`(", Head, ")`!` -> {", Calls, "catch `", atom_to_list(lists:last(Results)), "`}."]),
     Text = ["-export([", Entry, "/", integer_to_list(length(Types)), "]). \n", fill(Template, any, Scope#scope{self = Entry}), "\n", Locals],
     Inputs = [[input(Type) || Type <- Types] || _ <- lists:seq(1, ?INPUTS)],
     #{entry => list_to_atom(Entry), text => lists:flatten(Text), inputs => Inputs}.
@@ -43,10 +48,8 @@ source(Programs) ->
     {Exports, Functions} = lists:unzip([list_to_tuple(string:split(Text, "\n")) || #{text := Text} <- Programs]),
     lists:flatten(["-module(random_program).\n", Exports, "\n-record(r, {n = 0, b = <<>>, x}).\n", Functions]).
 
--spec local_function(string(), #scope{}) -> {iolist(), #scope{}}.
-local_function(Name, Scope) ->
-    Result = one_of(grammar:types()),
-    {Parameters, Template} = weighted(grammar:functions()),
+-spec local_function(string(), type(), {[type() | same], string()}, #scope{}) -> {iolist(), #scope{}}.
+local_function(Name, Result, {Parameters, Template}, Scope) ->
     Signature = {Name, [resolve(Parameter, Result) || Parameter <- Parameters], Result},
     Text = fill(Template, Result, Scope#scope{self = Name}),
     {[Text, "\n"], Scope#scope{functions = [Signature | Scope#scope.functions]}}.
@@ -67,6 +70,11 @@ input(Type) ->
 now_and_then_any(Type) -> weighted([{1, any}, {39, Type}]).
 
 -spec expression(type(), #scope{}) -> iolist().
+expression(flow, #scope{depth = Depth} = Scope) ->
+    case rand:uniform(5) =< Depth + 1 of
+        true -> fill(weighted(grammar:flows()), flow, Scope#scope{depth = Depth - 1});
+        false -> leaf(flow, Scope)
+    end;
 expression(Wanted, #scope{depth = Depth, in_guard = InGuard} = Scope) ->
     Type = now_and_then_any(Wanted),
     Kinds = [{3 * Depth, grammar:in_guards(Type) ++ [T || not InGuard, T <- grammar:in_bodies(Type)]} || Depth > 0] ++
@@ -109,6 +117,7 @@ fill([Text, Hole | Rest], Type, Outer, Scope, New) ->
 -spec hole([string()], type(), #scope{}) -> iolist().
 hole([_, _ | _] = Words, _, _) -> one_of(Words);
 hole(["self"], _, Scope) -> Scope#scope.self;
+hole(["leaf"], Type, Scope) -> leaf(Type, Scope#scope{in_guard = true});
 hole(["=" ++ Type], _, _) -> one_of(grammar:literals(list_to_atom(Type)));
 hole(["guard"], _, Scope) ->
     Test = fun() -> expression(bool, Scope#scope{in_guard = true, depth = min(2, Scope#scope.depth + 1)}) end,

@@ -12,13 +12,14 @@ A template is Erlang text with holes in back quotes:
 | `1` to `9` | The new variable with that number in this template |
 | `;` | Nothing, but the template's variables go out of sight |
 | `=Type` | A literal |
+| `leaf` | A variable or a literal of the type being made |
 | `a|b|c` | One of these words |
 | `call`, `self` | A call to an earlier function; the name of the function being made |
 """.
--export([types/0, literals/1, in_guards/1, in_bodies/1, of_any_type/0, functions/0]).
+-export([types/0, literals/1, in_guards/1, in_bodies/1, of_any_type/0, functions/0, flows/0, flow_functions/0]).
 -export_type([type/0, template/0]).
 
--type type() :: int | float | bool | atom | list | tuple | bin | map | rec | any.
+-type type() :: int | float | bool | atom | list | tuple | bin | map | rec | any | flow.
 -type template() :: {Weight :: pos_integer(), string()}.
 
 -spec types() -> [type()].
@@ -38,6 +39,7 @@ literals(tuple) -> ["{}", "{a}", "{ok,1}", "{a,b}", "{1,2}", "{1.0,2}", "{r,1,2}
 literals(bin) -> ["<<>>", "<<0>>", "<<1,2,3>>", "<<\"abcdefghi\">>", "<<255,128,0,7>>", "<<16#20AC/utf8,1>>", "<<5:3>>"];
 literals(map) -> ["#{}", "#{a => 1}", "#{a => 1, b => 2.0}", "#{1 => a, 1.0 => b}"];
 literals(rec) -> ["#r{}", "#r{n = 7}", "#r{n = 1 bsl 59, b = <<1>>, x = #r{}}"];
+literals(flow) -> ["0", "0", "a", "2.5", "{0,a}", "{{1,2},0}", "[0,1]", "<<0,1>>", "#{a => 0}"];
 literals(any) -> lists:append([literals(Type) || Type <- lists:usort(types()), Type =/= any]).
 
 -spec in_guards(type()) -> [template()].
@@ -162,3 +164,39 @@ functions() ->
                        "`self`(<<_, Rest/`binary|bits`>>, Last) -> `self`(Rest, Last); `self`(`+bin`, `+same`)`!` -> `same`."}},
      {2, {[int, same], "`self`(`+int`, `+same`)`!` when is_integer(`1`), `1` > 0 -> `self`((`1` - 1) `rem 4|band 3`, `same`)`;`; "
                        "`self`(`+int`, `+same`)`!` -> `same`."}}].
+
+-doc """
+The templates of the type `flow`, which has programs of its own. They compute little, and move many variables through calls,
+joins and handlers, which is where frames and registers go wrong.
+""".
+-spec flows() -> [template()].
+flows() ->
+    [{4, "`call`"},
+     {6, "probe:`note|hide`(`flow`)"},
+     {5, "begin probe:note(`leaf`), `flow` end"},
+     {6, "begin `+flow` = `flow``!`, `flow` end"},
+     {3, "{`flow`, `flow`}"}, {1, "[`leaf`|`flow`]"}, {1, "#{a => `flow`}"}, {1, "<<(`leaf`), (`leaf`)/binary>>"},
+     {2, "(`leaf` + 1)"}, {1, "(`leaf` / 2 + `flow` / 4)"}, {2, "element(1, `flow`)"}, {1, "setelement(2, `leaf`, `flow`)"},
+     {2, "`throw|error`(`leaf`)"},
+     {8, "case `leaf` of 0 -> `flow`; _ -> `flow` end"},
+     {3, "case `flow` of {`+flow`, `+flow`}`!` -> `flow``;`; a -> `flow`; _ -> `flow` end"},
+     {2, "case `leaf` of <<`+flow`, `+flow`/binary>>`!` -> `flow``;`; #{a := `+flow`}`!` -> `flow``;`; _ -> `flow` end"},
+     {2, "if `leaf` + 1 > 1 -> `flow`; hd(`leaf`) =:= `leaf` -> `flow`; true -> `flow` end"},
+     {1, "(`flow` =:= 0 `andalso|orelse` `flow`)"},
+     {1, "begin [`+flow`|`+flow`] = `flow``!`, `flow` end"},
+     {3, "begin case `leaf` of 0 -> `+flow` = `flow`, `+flow` = `leaf`; _ -> `2` = `flow`, `1` = `leaf` end`!`, `flow` end"},
+     {2, "begin {`+flow`, `+flow`} = case `leaf` of 0 -> {`leaf`, `flow`}; _ -> {`flow`, `leaf`} end`!`, `flow` end"},
+     {5, "try `flow` catch `_|error|throw`:_ -> `flow` end"},
+     {5, "try `flow` of `+flow``!` -> `flow``;` catch _:`+flow``!` -> `flow` end"},
+     {2, "try `flow` after `flow` end"},
+     {2, "case catch `flow` of {'EXIT', _} -> `flow`; `+flow``!` -> `flow` end"},
+     {1, "maybe {`+flow`, _} ?= `flow``!`, `flow``;` else `+flow``!` -> `flow` end"},
+     {3, "begin self() ! `flow`, receive {`+flow`, `+flow`}`!` -> `flow``;`; 0 -> `flow` after 0 -> `flow` end end"},
+     {1, "[`*flow``!``flow``;` || `1` <- [`leaf`, `leaf`]]"},
+     {1, "(probe:hide(fun(`+flow`)`!` -> `flow``;` end))(`flow`)"}].
+
+-spec flow_functions() -> [{pos_integer(), {[type()], string()}}].
+flow_functions() ->
+    [{2, {[flow, flow], "`self`(`+flow`, `+flow`)`!` -> `flow`."}},
+     {2, {[flow, flow, flow, flow], "`self`(`+flow`, `+flow`, `+flow`, `+flow`)`!` -> `flow`."}},
+     {1, {[flow, flow], "`self`(<<_, Rest/binary>>, `+flow`)`!` -> `self`(Rest, `flow`)`;`; `self`(`+flow`, `+flow`)`!` -> `flow`."}}].

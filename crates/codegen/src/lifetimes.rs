@@ -1,6 +1,6 @@
 //! How long each value lives within the block being visited.
 
-use ssa::ir::{Block, Function, Table, Value};
+use ssa::ir::{Block, Function, Op, Table, Value};
 use ssa::liveness::Liveness;
 
 /// Times only ever grow, so what an earlier block has left in the table is simply in the past.
@@ -24,8 +24,11 @@ impl Lifetimes {
         for (time, &inst) in (self.now + 1..).zip(function.code(block)) {
             function.reads(inst).for_each(|value| self.last_use[value] = time);
         }
-        for next in function.targets(block).iter().chain(&function[block].handler) {
-            liveness.at_start(*next).iter().for_each(|&value| self.last_use[value] = self.end + 1);
+        // A jump cannot raise, and may give its target's parameters the slots of what only the handler needs.
+        let handled_until = self.end + u32::from(function[function.exit(block)].op != Op::Jump);
+        let handler = function[block].handler.map(|handler| (handler, handled_until));
+        for (next, until) in handler.into_iter().chain(function.targets(block).iter().map(|&to| (to, self.end + 1))) {
+            liveness.at_start(next).iter().for_each(|&value| self.last_use[value] = until);
         }
     }
 
