@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{ECC, Sandbox, otp_application, run};
 
-const FIXTURES: [&str; 3] = ["control_flow", "terms", "aliasing"];
+const FIXTURES: [&str; 4] = ["control_flow", "terms", "aliasing", "list_functions"];
 
 fn project_file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)
 }
 
-fn fixture_sources() -> [String; 3] {
+fn fixture_sources() -> [String; FIXTURES.len()] {
     FIXTURES.map(|name| project_file(&format!("fixtures/language/{name}.erl")).display().to_string())
 }
 
@@ -56,6 +56,22 @@ fn each_optimisation_can_be_left_out() {
     for name in names.split(", ") {
         check_fixtures_with(&[&format!("+{{without,{name}}}")]);
     }
+}
+
+#[test]
+fn the_fixtures_hold_when_inlined_or_counted() {
+    check_fixtures_with(&["+inline"]);
+    check_fixtures_with(&["+line_coverage"]);
+}
+
+// erlc 29.0.1 crashes on this.
+#[test]
+fn an_assignment_in_a_comprehension_may_bind_twice() {
+    let source = "-module(m). -feature(compr_assign, enable). -export([f/1]).
+        f(L) -> [{A, Pair} || E <- L, {A, _} = Pair = {E, E + 1}, A > 1].";
+    let sandbox = Sandbox::with(&[("m.erl", source)]);
+    sandbox.compile(&["m.erl"]).ok();
+    assert_eq!(sandbox.eval("m:f([1, 2])"), "[{2,{2,3}}]");
 }
 
 #[test]

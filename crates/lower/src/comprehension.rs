@@ -157,7 +157,7 @@ impl<'a> Lowerer<'a> {
         if let ExprKind::Match(pattern, value) = &filter.kind
             && self.options.release >= Release::Otp29
         {
-            let value = self.scoped(|this| this.expr(value));
+            let value = self.expr(value);
             let binding = self.match_value(line, pattern, value, Binding::Shadowing, Failure::Badmatch);
             let inner = self.qualifiers(output, others, rest, built);
             return self.sequence(&[binding, inner]);

@@ -17,7 +17,7 @@ impl<'a> Lowerer<'a> {
             ("foldl" | "foldr" | "mapfoldl" | "mapfoldr", 3) => true,
             _ => return None,
         };
-        let [fun @ Expr::Apply((_, Op::Closure(fun_id)), _), arguments @ ..] = arguments else { return None };
+        let [Expr::Apply((_, Op::Closure(fun_id)), _), arguments @ ..] = arguments else { return None };
         if !self.takes(*fun_id, arguments.len()) {
             return None;
         }
@@ -31,12 +31,9 @@ impl<'a> Lowerer<'a> {
                 let state = accumulates.then_some(Expr::Var(accumulator));
                 let step = Step { line, fun: *fun_id, itself: id, head: Expr::Var(head), tail: Expr::Var(tail) };
                 let (body, end) = this.list_step(name, step, state);
-                let original: Exprs = [*fun].into_iter().chain(state).chain([step.tail]).collect();
                 let cases = [
                     (this.cons_pattern(Pattern::Bind(head), Pattern::Bind(tail)), body),
                     (Pattern::Literal(this.term(Term::Nil)), end),
-                    // The library raises the error for what is no list.
-                    (Pattern::Bind(tail), this.call_remote(line, atom!("lists"), function, &original)),
                 ];
                 this.slice(&cases.map(|(list, body)| {
                     Clause::new(this.slice(&[Pattern::Bind(accumulator), list][usize::from(!accumulates)..]), body)
