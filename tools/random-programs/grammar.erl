@@ -137,6 +137,7 @@ of_any_type() ->
          "`+bin``!` -> `same` end"},
      {1, "case `bin` of <<`+int`:`2|4|8`, `+int`:`1`, `+bin`/bits>>`!` -> `same``;`; "
          "<<`+int`/utf8, _/binary>>`!` -> `same``;`; <<`+float`:32/float>>`!` -> `same``;`; _ -> `same` end"},
+     {1, "case <<(`int` band 1):`40|64|70`, (`bin`)/bits>> of <<`0|1`:`33|40|64|70`, `+bin`/bits>>`!` -> `same``;`; _ -> `same` end"},
      {2, "begin {`+int`, `+any`} = case `bool` of true -> {`int`, `any`}; false -> `tuple` end`!`, `same` end"},
      {1, "begin case `any` of {_, `+any`} -> ok; _ -> `1` = `any` end`!`, `same` end"},
      {4, "try `same` catch `error|error|throw|_`:`_|badarith|{_, _}|a` -> `same` end"},

@@ -12,6 +12,8 @@ use crate::ir::{Block, Ensure, Op, Operand, Span, Step};
 /// The most bits and the most reads of one instruction.
 const MAX_BITS: u32 = 1 << 26;
 const MAX_READS: usize = 256;
+/// The widest constant that is compared in place, rather than read into an integer.
+const MAX_CONSTANT_BITS: u32 = 1024;
 
 fn segments<'a>(row: &Row<'a>) -> &'a [SegmentPattern<'a>] {
     if let Shape::Segments(segments) | Shape::Pattern(Pattern::Binary(segments)) = row.current { segments } else { &[] }
@@ -26,12 +28,26 @@ fn fixed_bits(segment: &SegmentPattern) -> Option<u32> {
 }
 
 /// The bits that a segment must have, if it is a short constant.
-fn constant_bits(segment: &SegmentPattern) -> Option<u32> {
-    let (Pattern::Literal(Term::Integer(value)), Some(bits @ ..=32)) = (segment.value, fixed_bits(segment)) else {
-        return None;
-    };
+fn constant_bits(segment: &SegmentPattern) -> Option<u64> {
+    let Pattern::Literal(Term::Integer(value)) = segment.value else { return None };
+    let (value, bits) = (u64::try_from(*value).ok()?, fixed_bits(segment).filter(|&bits| bits <= MAX_CONSTANT_BITS)?);
     let plain = segment.format.kind == SegmentKind::Integer && segment.format.endian == Endian::Big;
-    (plain && (0..1 << (bits - u32::from(segment.format.signed))).contains(value)).then_some(*value as u32)
+    (plain && value.unbounded_shr(bits - u32::from(segment.format.signed)) == 0).then_some(value)
+}
+
+/// Adds comparisons with a constant, of at most 32 bits each.
+fn push_constant(steps: &mut SmallVec<[Step; 8]>, mut bits: u32, value: u64) {
+    while bits > 0 {
+        let width = (bits - 1) % 32 + 1;
+        bits -= width;
+        let piece = value.unbounded_shr(bits) as u32;
+        match steps.last_mut() {
+            Some(Step::Equal(before, earlier)) if *before + width <= 32 => {
+                (*before, *earlier) = (*before + width, *earlier << width | piece);
+            }
+            _ => steps.push(Step::Equal(width, piece)),
+        }
+    }
 }
 
 fn never_empty(segment: &SegmentPattern) -> bool {
@@ -154,11 +170,8 @@ impl<'a> Builder<'a> {
             let column = || rows.iter().map(|row| &segments(row)[count]);
             let constant =
                 constant_bits(segment).filter(|&value| column().all(|other| constant_bits(other) == Some(value)));
-            match (constant, steps.last_mut()) {
-                (Some(value), Some(Step::Equal(before, earlier))) if *before + bits <= 32 => {
-                    (*before, *earlier) = (*before + bits, *earlier << bits | value);
-                }
-                (Some(value), _) => steps.push(Step::Equal(bits, value)),
+            match constant {
+                Some(value) => push_constant(&mut steps, bits, value),
                 _ if column().all(|other| matches!(other.value, Pattern::Wildcard)) => steps.push(Step::Skip(bits)),
                 _ => {
                     reads.push(count);
