@@ -65,6 +65,7 @@ in_guards(bool) ->
      {4, "(`int` `<|=<|>|>=|==|/=|=:=|=/=` `int`)"},
      {2, "(`float` `<|=<|>|>=|==|/=|=:=|=/=` `float`)"},
      {2, "(`int` `<|=<|>|>=|==|/=|=:=|=/=` `float`)"},
+     {3, "(`float` `==|==|/=|=:=|=<` `0|0|1|255`)"},
      {4, "(`any` `<|=<|>|>=|==|/=|=:=|=/=` `any`)"},
      {5, "`is_integer|is_float|is_number|is_atom|is_boolean|is_list|is_tuple|is_binary|is_bitstring|is_map`(`any`)"},
      {1, "is_record(`any`, r)"}, {1, "is_map_key(`any`, `map`)"},
