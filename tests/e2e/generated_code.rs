@@ -64,6 +64,16 @@ fn the_fixtures_hold_when_inlined_or_counted() {
     check_fixtures_with(&["+line_coverage"]);
 }
 
+#[test]
+fn a_timeout_that_unlocks_the_mailbox_is_not_shared_with_one_that_does_not() {
+    let source = "-module(m). -export([f/1]).
+        f(a) -> receive after 0 -> none end;
+        f(b) -> receive M -> M after 0 -> none end.";
+    let sandbox = Sandbox::with(&[("m.erl", source)]);
+    sandbox.compile(&["-S", "m.erl"]).ok();
+    assert_eq!(sandbox.read("m.S").matches("timeout.").count(), 2);
+}
+
 // erlc 29.0.1 crashes on this.
 #[test]
 fn an_assignment_in_a_comprehension_may_bind_twice() {

@@ -194,6 +194,8 @@ flows() ->
      {2, "case catch `flow` of {'EXIT', _} -> `flow`; `+flow``!` -> `flow` end"},
      {1, "maybe {`+flow`, _} ?= `flow``!`, `flow``;` else `+flow``!` -> `flow` end"},
      {3, "begin self() ! `flow`, receive {`+flow`, `+flow`}`!` -> `flow``;`; 0 -> `flow` after 0 -> `flow` end end"},
+     {1, "receive {never, `+flow`}`!` -> `flow``;` after erlang:phash2(`leaf`, 1) -> `flow` end"},
+     {1, "receive after 0 -> `flow` end"},
      {1, "[`*flow``!``flow``;` || `1` <- [`leaf`, `leaf`]]"},
      {1, "(probe:hide(fun(`+flow`)`!` -> `flow``;` end))(`flow`)"}].
 

@@ -50,6 +50,13 @@ fn a_loop_is_checked_with_what_its_back_edge_brings() {
 }
 
 #[test]
+fn an_empty_mailbox_is_unlocked_at_once() {
+    let receive = |empty| format!("{{loop_rec,{{f,3}},{{x,0}}}}. remove_message. return. {{label,3}}. {empty} return.");
+    assert_eq!(verdict(&receive("timeout. {move,nil,{x,0}}.")), "valid");
+    assert_refused(&receive("{move,nil,{x,0}}. timeout."), "which unlock the mailbox");
+}
+
+#[test]
 fn frames_are_initialised_and_balanced() {
     assert_refused(&format!("{{allocate,1,1}}. {CALL} {{deallocate,1}}. return."), "{y,0} is not initialised");
     assert_refused(&format!("{CALL} return."), "of one size on every path");

@@ -168,14 +168,12 @@ impl Code {
                     *label = stand_ins[label.0 as usize];
                 }
             }
-            // The entry, the head of a loop and a handler are known by their own labels.
+            // The entry, the head of a loop and a handler are known by their own labels. Whether `timeout` releases
+            // the mailbox's lock depends on its label too.
             let first = self.real(chunk).find(|(opcode, _)| *opcode != Opcode::Line).map(|(opcode, _)| opcode);
-            if index == 0
-                || matches!(
-                    first,
-                    Some(Opcode::LoopRec | Opcode::Wait | Opcode::WaitTimeout | Opcode::TryCase | Opcode::CatchEnd)
-                )
-            {
+            let receives =
+                matches!(first, Some(Opcode::LoopRec | Opcode::Wait | Opcode::WaitTimeout | Opcode::Timeout));
+            if index == 0 || receives || matches!(first, Some(Opcode::TryCase | Opcode::CatchEnd)) {
                 continue;
             }
             let mut stand_in = self.final_jump(chunk).filter(|_| chunk.instructions.len() == 1);

@@ -63,6 +63,8 @@ enum Rule {
     NoContext(Register),
     #[error("the match context in {0} would get a second holder")]
     SharedContext(Register),
+    #[error("its label must lead straight to wait, wait_timeout or timeout, which unlock the mailbox")]
+    NoWait,
     #[error("the function takes {0} arguments")]
     Arity(u32),
 }
@@ -258,6 +260,16 @@ impl Validator {
             (CatchEnd, &[tag]) => {
                 state.remove_tag(tag)?;
                 state.collect(1)?
+            }
+            (LoopRec, &[Operand::Label(empty), _]) => {
+                let after_label = self.targets[empty.0 as usize].position.ok_or(Rule::Label)? + 1;
+                let mut following = (after_label..).map_while(|position| function.instruction(position));
+                if !following
+                    .find(|next| next.opcode != Annotation)
+                    .is_some_and(|next| matches!(next.opcode, Wait | WaitTimeout | Timeout))
+                {
+                    return Err(Rule::NoWait);
+                }
             }
             (Wait | LoopRecEnd | WaitTimeout, &[Operand::Label(head), ..]) => {
                 state.collect(0)?;

@@ -139,7 +139,8 @@ impl Walk<'_, '_> {
 
     fn prepare(&mut self, inst: Value) {
         self.resolve_args(inst);
-        if self.program.options.check_assumptions {
+        // Nothing may come between finding the mailbox empty and waiting: the VM holds a lock there.
+        if self.program.options.check_assumptions && !matches!(self.function[inst].op, Op::WaitTimeout(_)) {
             for index in 0..self.function.args(inst).len() {
                 let arg = self.arg(inst, index);
                 if self.function.definition(arg).is_some_and(|(_, op)| !op.gives_cursor())
