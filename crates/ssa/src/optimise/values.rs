@@ -274,6 +274,11 @@ impl Walk<'_, '_> {
         {
             return self.folded(&value);
         }
+        // The JIT's short cuts for a constant look for it on the right.
+        let commutes = matches!(bif, Bif::Add | Bif::Multiply | Bif::Band | Bif::Bor | Bif::Bxor);
+        if commutes && self.arg(inst, 0).var().is_none() && self.arg(inst, 1).var().is_some() {
+            self.function.args_mut(inst).swap(0, 1);
+        }
         let (first, second) = (self.arg(inst, 0), self.arg(inst, 1));
         let (a, b) = (self.type_of(first), self.type_of(second));
         let signature = signatures::bif(bif, &a, &b);
