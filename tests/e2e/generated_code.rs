@@ -60,7 +60,11 @@ fn each_optimisation_can_be_left_out() {
 
 #[test]
 fn the_fixtures_hold_when_inlined_or_counted() {
-    check_fixtures_with(&["+inline"]);
+    check_fixtures(|sandbox, sources| {
+        // The first looks at stack traces, which inlining changes.
+        sandbox.compile(&["-W0", sources[0]]).ok();
+        sandbox.compile(&[&["-W0", "+inline"], &sources[1..]].concat()).ok();
+    });
     check_fixtures_with(&["+line_coverage"]);
 }
 
