@@ -78,7 +78,6 @@ fn a_timeout_that_unlocks_the_mailbox_is_not_shared_with_one_that_does_not() {
     assert_eq!(sandbox.read("m.S").matches("timeout.").count(), 2);
 }
 
-// erlc 29.0.1 crashes on this.
 #[test]
 fn an_assignment_in_a_comprehension_may_bind_twice() {
     let source = "-module(m). -feature(compr_assign, enable). -export([f/1]).

@@ -18,7 +18,7 @@ macro_rules! problems {
         pub(crate) enum $topic { $($variant $(($($type),*))?),* }
 
         impl $crate::report::Topic for $topic {
-            #[allow(unused_variables)]
+            #[allow(unused_variables, reason = "a field may only be there to count in erlc's order")]
             fn describe(self) -> $crate::report::Description {
                 match self {
                     $(Self::$variant $(($($field),*))? => $crate::report::Description {

@@ -150,8 +150,9 @@ topics!(attributes, behaviours, binaries, calls, expressions, functions, opportu
 #[test]
 fn every_code_has_a_case() {
     let without = [
-        // erlc crashes or runs out of memory.
+        // erlc crashes on it.
         "bad_function_name",
+        // A limit of ecc's own, which the end-to-end tests of limits cover.
         "default_too_large",
         // Only a parse transform can cause these.
         "callback_wrong_arity",

@@ -27,7 +27,7 @@ fn fixed_bits(segment: &SegmentPattern) -> Option<u32> {
     }
 }
 
-/// The bits that a segment must have, if it is a short constant.
+/// The bits that a segment must have, if it is a constant that can be compared in place.
 fn constant_bits(segment: &SegmentPattern) -> Option<u64> {
     let Pattern::Literal(Term::Integer(value)) = segment.value else { return None };
     let (value, bits) = (u64::try_from(*value).ok()?, fixed_bits(segment).filter(|&bits| bits <= MAX_CONSTANT_BITS)?);
