@@ -1,5 +1,6 @@
 //! The options of `compile:file/2`, and the chunks that they shape.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use beam_lib::{Beam, ChunkId};
@@ -8,7 +9,7 @@ use diagnostic::Location;
 use erl_parse::ast::Form;
 use pretty_assertions::assert_eq;
 
-use crate::support::{Sandbox, otp_application};
+use crate::support::{ECC, Sandbox, files_in, otp_application, run};
 
 const MODULE: &str = r#"
 -module(m).
@@ -235,4 +236,158 @@ fn decompiled_stdlib_compiles_to_the_same_forms() {
         modules += 1;
     }
     assert!(modules > 80);
+}
+
+/// The names of the options in OTP's documentation of `compile`, in the types of `epp`'s functions, and in the linter.
+const DOCUMENTED: &str = r#"
+    Source = fun(Application, Module) ->
+        {ok, Text} = file:read_file(filename:join([code:lib_dir(Application), "src", Module ++ ".erl"])), Text end,
+    All = fun(Text, Pattern) ->
+        {match, Found} = re:run(Text, Pattern, [global, multiline, dotall, {capture, [1], list}]), lists:append(Found) end,
+    {ok, {docs_v1, _, _, _, _, _, Functions}} = code:get_doc(compile),
+    [Manual] = [Text || {{function, file, 2}, _, _, #{<<"en">> := Text}, _} <- Functions],
+    Epp = All(Source(stdlib, "epp"), "^-spec (?:open|parse_file)\\([^)]*Options\\).*?Options :: (.*?)\\],$"),
+    [Switches] = All(Source(stdlib, "erl_lint"), "^bool_options\\(\\) ->(.*?)\\]\\."),
+    lists:usort(
+        [Name || Heading <- All(Manual, "^- \\*\\*(.*?)\\*\\*"), Name <- All(Heading, "(?:`[{']?|/)(\\w+)")]
+        ++ All(Source(compiler, "compile"), "\\{(?:iff|unless), ?'?(?=[a-z]|\\w')(\\w+)")
+        ++ [Name || Options <- Epp, Name <- All(Options, "'(\\w+)'")]
+        ++ ["warn_" ++ Name || Name <- All(Switches, "\\{(\\w+),")])"#;
+
+/// The words in the first column of the manual's tables, which are made from the table of options.
+fn listed_in_the_manual() -> BTreeSet<&'static str> {
+    let cells = include_str!("../../docs/options.md").lines().filter_map(|line| line.split('|').nth(1));
+    let spellings = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2));
+    spellings.filter_map(|spelling| spelling.trim_start_matches(['{', '\'']).split([',', '\'', ' ']).next()).collect()
+}
+
+#[test]
+fn the_table_has_every_option_that_otp_documents() {
+    let (listed, documented) = (listed_in_the_manual(), Sandbox::new().eval(DOCUMENTED));
+    let documented: Vec<_> = documented.split('"').skip(1).step_by(2).collect();
+    assert!(documented.len() > 150, "{documented:?}");
+    let is_listed = |name: &str| match name.strip_prefix("no").unwrap_or(name) {
+        switch if switch.starts_with("warn_") => listed.contains(switch) || listed.contains(&*format!("no{switch}")),
+        _ => listed.contains(name),
+    };
+    assert_eq!(documented.into_iter().filter(|name| !is_listed(name)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn the_table_has_every_flag_of_erlc() {
+    let (listed, usage) = (listed_in_the_manual(), Sandbox::new().erlc(&["-help"]).stderr);
+    let flags: Vec<_> =
+        usage.lines().filter(|line| line.starts_with('-')).flat_map(|line| line.split(' ').next()).collect();
+    assert!(flags.len() > 25, "{usage}");
+    let missing = flags.into_iter().filter(|flag| !listed.contains(flag) && !flag.starts_with("-Dname"));
+    assert_eq!(missing.collect::<Vec<_>>(), [""; 0]);
+}
+
+/// The status, the messages and the names of the files, which must be the same after erlc as after ecc.
+#[track_caller]
+fn assert_as_erlc(attribute: &str, arguments: &[&str]) {
+    let source = format!("-module(m). -compile({attribute}). -export([f/0]). f() -> X = 1, 1 + a.");
+    let [ours, theirs] = [Sandbox::compile, Sandbox::erlc].map(|compiler| {
+        let sandbox = Sandbox::with(&[("m.erl", &source)]);
+        let run = compiler(&sandbox, &[arguments, &["m.erl"]].concat());
+        let chunks = Beam::open(sandbox.path("m.beam"))
+            .map(|beam| (beam.is_encrypted(), beam.all_chunks().map(|chunk| chunk.id).collect::<Vec<_>>()));
+        (run, files_in(&sandbox.path("")).into_keys().collect::<Vec<_>>(), chunks.ok())
+    });
+    assert_eq!(ours, theirs, "-compile({attribute}) with {arguments:?}");
+}
+
+#[test]
+fn an_attribute_does_not_choose_the_passes() {
+    let early = "['S', 'E', to_asm, to_exp, to_core, dssa, strip_types, {parse_transform, x}]";
+    assert_as_erlc(&format!("[{early}, encrypt_debug_info, {{error_location, line}}]"), &[]);
+}
+
+#[test]
+fn an_attribute_shapes_the_messages() {
+    assert_as_erlc("[{brief, true}, report_warnings]", &["-W0"]);
+    assert_as_erlc("[no_copt, {brief, false}]", &["+brief"]);
+    assert_as_erlc("r21", &[]);
+}
+
+#[test]
+fn listings_of_terms_are_erlcs() {
+    for (option, file) in [("+to_pp", "m.P"), ("+dpp", "m.pp"), ("+dabstr", "m.abstr")] {
+        let sandbox = compiled(&[option]);
+        let ours = sandbox.eval(&format!("file:consult({file:?})"));
+        sandbox.erlc(&[option, "m.erl"]).ok();
+        assert_eq!(ours, sandbox.eval(&format!("file:consult({file:?})")), "{option}");
+    }
+}
+
+#[test]
+fn features_join_the_callers_meta_chunk() {
+    let sandbox = compiled(&[r#"+{extra_chunks,[{<<"Meta">>,<<131,108,0,0,0,1,104,2,119,1,$k,97,7,106>>}]}"#]);
+    let meta = term::external::decode(beam(&sandbox).chunk(ChunkId::META).unwrap()).unwrap();
+    assert_eq!(meta.to_string(), "[{enabled_features,[maybe_expr]},{k,7}]");
+}
+
+#[test]
+fn the_flags_of_erlcs_vm_give_folders_and_features() {
+    let source = r#"-module(m). -export([f/0]). -include_lib("dep/h.hrl"). f() -> [N || N = ?N]."#;
+    let sandbox = Sandbox::with(&[
+        ("m.erl", source),
+        ("my libs/dep/h.hrl", "-define(N, 5)."),
+        ("my libs/dep/ebin/.keep", ""),
+        ("vm.args", "# the features\n-enable-feature all\n"),
+    ]);
+    let flags = "-pa 'my libs/dep/ebin' -args_file vm.args";
+    run(sandbox.command(&*ECC).args(["compile", "m.erl"]).env("ERL_ZFLAGS", flags)).ok();
+    assert_eq!(sandbox.eval("m:f()"), "[5]");
+}
+
+#[test]
+fn no_result_replaces_an_input() {
+    let source = r#"-module(m). -include("h.hrl")."#;
+    let grammar = "Nonterminals s. Terminals a. Rootsymbol s. s -> a.";
+    let sandbox = Sandbox::with(&[("m.erl", source), ("h.hrl", ""), ("n.erl", "-module(n). x"), ("g.yrl", grammar)]);
+    sandbox.compile(&["-S", "m.erl"]).ok();
+    let before = files_in(&sandbox.path(""));
+    let commands: [&[&str]; 7] = [
+        &["--output", "h.hrl", "m.erl"],
+        &["--output", "./n.erl", "n.erl"],
+        &["-MF", "m.erl", "m.erl"],
+        &["-MF", "n.erl", "m.erl", "n.erl"],
+        &["-MMD", "-MF", "h.hrl", "m.erl"],
+        &["-S", "m.S"],
+        &["--output", "g.yrl", "g.yrl"],
+    ];
+    for arguments in commands {
+        assert!(sandbox.compile(arguments).failed().contains("this file is an input"), "{arguments:?}");
+    }
+    sandbox.compile(&["+to_core", "--output", "h.hrl", "m.erl"]).failed();
+    assert_eq!(files_in(&sandbox.path("")), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_beam_file_replaces_a_link_and_a_listing_goes_through_one() {
+    let sandbox = Sandbox::with(&[("m.erl", "-module(m)."), ("target", "")]);
+    for (target, link) in [("target", "m.beam"), ("target", "m.P"), ("m.erl", "m.E")] {
+        std::os::unix::fs::symlink(target, sandbox.path(link)).unwrap();
+    }
+    sandbox.compile(&["m.erl"]).ok();
+    assert!(!sandbox.path("m.beam").is_symlink() && sandbox.read("target").is_empty());
+    sandbox.compile(&["-P", "m.erl"]).ok();
+    assert!(sandbox.read("target").contains("-module(m)."));
+    assert!(sandbox.compile(&["-E", "m.erl"]).failed().contains("this file is an input"));
+}
+
+#[test]
+fn a_rule_is_written_for_a_module_that_fails() {
+    let sandbox = Sandbox::with(&[("m.erl", r#"-module(m). -include("later.hrl")."#)]);
+    sandbox.compile(&["+makedep_side_effect", "+{makedep_add_missing,true}", "m.erl"]).failed();
+    assert_eq!(sandbox.read("m.Pbeam"), "m.beam: m.erl later.hrl\n");
+}
+
+#[test]
+fn a_grammar_goes_to_the_file_that_is_named() {
+    let sandbox = Sandbox::with(&[("g.yrl", "Nonterminals s. Terminals a. Rootsymbol s. s -> a.")]);
+    sandbox.compile(&["-o", "other.out", "g.yrl"]).ok();
+    assert!(sandbox.read("other.erl").contains("-module(other)."));
 }

@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use beam_lib::code::Module;
 use diagnostic::{Location, Problem};
 use erl_parse::ast::Form;
-use term::{FunctionName, Release, Term};
+use term::{FunctionName, Release, Term, atom};
 
 use crate::Stage;
 use crate::times::Times;
@@ -75,7 +75,7 @@ fn too_many_registers(error: codegen::TooManyRegisters) -> Problem {
 fn read_options(settings: &Settings) -> Result<(lower::Options, ssa::Options), Box<Problem>> {
     let mut lowering = lower::Options { release: settings.release, ..lower::Options::default() };
     let mut passes = ssa::Options::default();
-    let (mut inline, mut inline_size) = (None, None);
+    let (mut inline, mut inline_size, mut no_lines) = (None, None, None);
     for option in settings.options {
         let (name, value) = match (option, option.as_tuple()) {
             (Term::Atom(name), _) => (name, None),
@@ -84,10 +84,11 @@ fn read_options(settings: &Settings) -> Result<(lower::Options, ssa::Options), B
         };
         match (name.as_str(), value) {
             ("export_all", None) => lowering.export_all = true,
-            ("no_line_info", None) => lowering.no_line_info = true,
+            ("no_line_info", value) => no_lines = no_lines.or(Some(value.is_none_or(|on| *on == true.into()))),
             ("line_coverage", None) => lowering.line_coverage = true,
             ("inline_list_funcs", None) => lowering.inline_list_funcs = true,
-            ("inline" | "no_inline", None) => inline = inline.or(Some(name.as_str() == "inline")),
+            ("inline", None) => inline = inline.or(Some(true)),
+            ("no_inline", None) => inline = Some(false),
             ("inline", Some(functions)) => lowering.inline.extend(lower::function_names(functions)),
             ("inline_size", Some(size)) => {
                 inline_size = inline_size.or(size.as_i64().and_then(|size| size.try_into().ok()))
@@ -98,6 +99,10 @@ fn read_options(settings: &Settings) -> Result<(lower::Options, ssa::Options), B
         }
     }
     lowering.inline_size = (inline == Some(true)).then(|| inline_size.unwrap_or(DEFAULT_INLINE_SIZE));
+    lowering.no_line_info = no_lines == Some(true);
+    if settings.options.contains(&atom!("no_copt").into()) {
+        (lowering.inline, lowering.inline_size, lowering.inline_list_funcs) = Default::default();
+    }
     Ok((lowering, passes))
 }
 

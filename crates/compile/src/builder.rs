@@ -317,7 +317,7 @@ fn outline(name: FunctionName, at: Location, calls: impl IntoIterator<Item = (Fu
 /// The problems that a unit has so far.
 fn finish(mut unit: Unit) -> Outcome {
     unit.run("validated", |unit| unit.deliver_in_memory([]));
-    unit.into_outcome()
+    unit.into_outcome(false)
 }
 
 fn failure(problem: Problem) -> Box<Failure> {

@@ -138,11 +138,10 @@ pub(crate) fn assemble(unit: &mut Unit) -> Step {
     options.compile_info = compile_info(unit);
     options.chunks = std::mem::take(&mut unit.chunks);
     if !unit.features.is_empty() {
-        let features = pair("enabled_features", Term::list(unit.features.iter().copied().map(Term::from)));
-        options.chunks.push((ChunkId::META, external::encode(&Term::list([features]))));
+        record_features(&unit.features, &mut options.chunks);
     }
-    options.short_atoms = unit.options.has_atom(atom!("no_long_atoms"));
-    options.compressed_literals = unit.options.has_atom(atom!("compressed_literals"));
+    options.short_atoms = unit.has_atom(atom!("no_long_atoms"));
+    options.compressed_literals = unit.has_atom(atom!("compressed_literals"));
     options.slim = unit.has(Slim);
     options.strip_types = unit.has(StripTypes);
     options.force_line_counters = unit.has(ForceLineCounters);
@@ -158,6 +157,20 @@ pub(crate) fn assemble(unit: &mut Unit) -> Step {
         bytes = zlib::gzip(&bytes);
     }
     unit.deliver("beam", bytes)
+}
+
+/// Adds the features to the `Meta` chunk, in which the caller may have put other things.
+fn record_features(features: &[Atom], chunks: &mut Vec<(ChunkId, Vec<u8>)>) {
+    let given = chunks.extract_if(.., |(id, _)| *id == ChunkId::META).next();
+    let given = given.and_then(|(_, bytes)| external::decode(&bytes).ok()).unwrap_or(Term::Nil);
+    let (listed, others): (Vec<_>, Vec<_>) = given.elements().partition(|entry| name_of(entry) == "enabled_features");
+    let listed: Vec<_> = listed.iter().filter_map(|entry| entry.as_tuple()?.get(1)).flat_map(Term::elements).collect();
+    let added = features.iter().copied().map(Term::from).filter(|feature| !listed.contains(&feature));
+    let features = pair("enabled_features", Term::list(added.chain(listed.iter().copied().cloned())));
+    chunks.push((
+        ChunkId::META,
+        external::encode(&Term::list([features].into_iter().chain(others.into_iter().cloned()))),
+    ));
 }
 
 fn cannot_assemble(unit: &mut Unit, error: &dyn std::error::Error) -> Stop {

@@ -77,6 +77,7 @@ impl Parsed<'_> {
     /// Compiles the module.
     pub fn finish(mut self) -> Outcome {
         passes::run(&mut self.0);
-        self.0.into_outcome()
+        let makes_beam_file = passes::makes_beam_file(&self.0);
+        self.0.into_outcome(makes_beam_file)
     }
 }

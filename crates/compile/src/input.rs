@@ -10,6 +10,7 @@ use term::{Atom, Term, atom};
 
 use crate::CompileOption::{self, *};
 use crate::explain::Origins;
+use crate::listings::Point;
 use crate::options::{first, name_of};
 use crate::unit::{Step, Stop, Unit};
 use crate::{Compiler, Options, chunks, describe_io_error, transform};
@@ -26,6 +27,17 @@ pub(crate) enum Format {
     Source,
     Abstract,
     Assembly,
+}
+
+impl Format {
+    /// The first place between the passes that such a file comes by.
+    pub(crate) fn first_point(self) -> Point {
+        match self {
+            Format::Source => Point::Transformed,
+            Format::Abstract => Point::Expanded,
+            Format::Assembly => Point::Generated,
+        }
+    }
 }
 
 const FORMATS: [(Format, &str, Option<CompileOption>); 3] = [
@@ -66,9 +78,9 @@ impl Unit<'_> {
                 self.parse(&bytes)?;
             }
         }
-        let directives = self.directives();
-        let about_locations =
-            self.options.terms().iter().chain(&directives).filter(|term| name_of(term) == "error_location");
+        let directives = erl_parse::directives(&self.forms).filter(|directive| !directive.is_nested);
+        let options = self.options.terms().iter().chain(directives.map(|directive| directive.option));
+        let about_locations = options.filter(|term| name_of(term) == "error_location");
         if transform::wants_lines_only(&Options::from_terms(about_locations)) {
             transform::strip_columns(&mut self.forms);
         }
@@ -101,6 +113,9 @@ impl Unit<'_> {
         options.trace_macros = self.options.error_format != diagnostic::Format::Erlc;
         options.source_name = Some(self.source_name());
         options.includes = [Path::new(".")].into_iter().chain(folder).map(PathBuf::from).collect();
+        for &(name, enabled) in &self.options.preset_features {
+            _ = options.features.set(name, enabled, options.release);
+        }
         for option in self.options.iter() {
             match option {
                 Include(folder) => options.includes.push(folder.clone()),

@@ -29,11 +29,13 @@ mod eunit;
 mod expand;
 mod explain;
 mod input;
+mod listings;
 mod makedep;
 mod options;
 mod outcome;
 mod passes;
 mod report;
+mod save;
 mod times;
 mod transform;
 mod unit;
@@ -49,6 +51,7 @@ pub use input::parse_term;
 pub use options::{CompileOption, Options, Stage};
 pub use outcome::{Compiled, Failure, Inputs, Outcome, Output, describe_io_error};
 pub use report::report;
+pub use save::Saver;
 
 /// Compiles a `.erl`, `.S` or `.abstr` file, like `compile:file/2`. [`Compiled::save`] writes the result.
 ///

@@ -1,6 +1,6 @@
 //! The Makefile rule that names a module's source and headers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use erl_parse::ast::{Attribute, Form};
 use rustc_hash::FxHashSet;
@@ -15,12 +15,16 @@ use crate::unit::{Step, Stop, Unit};
 const WIDTH: usize = 76;
 
 pub(crate) fn run(unit: &mut Unit) -> Step {
-    let path = match first!(unit.options, MakedepOutput) {
-        Some(path) => Some(path.clone()),
-        None if unit.options.value("makedep_output") == Some(&atom!("standard_io").into()) => None,
+    let mut rule = rule(unit);
+    let path = match unit.options.value("makedep_output") {
         None => Some(unit.output_path("Pbeam")),
+        Some(Term::Atom(device)) if *device == atom!("standard_error") => {
+            unit.log.push_str(&std::mem::take(&mut rule));
+            None
+        }
+        Some(file) => file.to_text().map(PathBuf::from),
     };
-    let rule = rule(unit).into_bytes();
+    let rule = rule.into_bytes();
     if unit.has(MakedepSideEffect) {
         unit.side_effect = Some(Output { path, bytes: rule });
         return Ok(());
@@ -32,7 +36,7 @@ pub(crate) fn run(unit: &mut Unit) -> Step {
 
 fn rule(unit: &Unit) -> String {
     let mut rule = match first!(unit.options, MakedepTarget) {
-        Some(target) if unit.has(MakedepQuoteTarget) => escape(target),
+        Some(target) if unit.options.is_on("makedep_quote_target") => escape(target),
         Some(target) => target.clone(),
         None => {
             let target = unit.output_path("beam");
@@ -42,8 +46,9 @@ fn rule(unit: &Unit) -> String {
     } + ":";
     let mut column = rule.chars().count();
     let mut phony_rules = String::new();
+    let (add_missing, phony) = (unit.options.is_on("makedep_add_missing"), unit.options.is_on("makedep_phony"));
     let mut seen = FxHashSet::default();
-    for file in unit.forms.iter().filter_map(|form| prerequisite(form, unit.has(MakedepAddMissing))) {
+    for file in unit.forms.iter().filter_map(|form| prerequisite(form, add_missing)) {
         let name = escape(&without_dot(Path::new(&file)).to_string_lossy());
         if !seen.insert(name.clone()) {
             continue;
@@ -52,7 +57,7 @@ fn rule(unit: &Unit) -> String {
         let wraps = column + 1 + width > WIDTH;
         column = if wraps { 2 + width } else { column + 1 + width };
         rule.extend([if wraps { " \\\n  " } else { " " }, &name]);
-        if unit.has(MakedepPhony) && *file != *unit.file {
+        if phony && *file != *unit.file {
             phony_rules.extend(["\n\n", &name, ":"]);
         }
     }

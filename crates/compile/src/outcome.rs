@@ -1,11 +1,11 @@
-//! What compiling a module gives, and writing that to disk.
+//! What compiling a module gives.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{fmt, fs, io};
 
 use diagnostic::Problem;
-use term::Atom;
+use term::{Atom, Term};
 
 /// The result of compiling one module.
 pub type Outcome = Result<Compiled, Box<Failure>>;
@@ -28,6 +28,7 @@ pub struct Compiled {
     pub log: String,
     /// What the result depends on.
     pub inputs: Inputs,
+    pub(crate) context: Context,
 }
 
 /// A module that did not compile.
@@ -42,10 +43,21 @@ pub struct Failure {
     pub warnings_as_errors: bool,
     /// Where the BEAM file would have gone. A file there is out of date.
     pub path: Option<PathBuf>,
+    /// The Makefile rule of `makedep_side_effect`, if compilation got that far.
+    pub side_effect: Option<Output>,
     /// What parse transforms printed.
     pub log: String,
     /// What the result depends on, as far as compilation got.
     pub inputs: Inputs,
+    pub(crate) context: Context,
+}
+
+/// What reporting and saving need to know of a module.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Context {
+    pub source: PathBuf,
+    /// The options that its `-compile` attributes added.
+    pub directives: Vec<Term>,
 }
 
 /// What a module's result depends on besides its source and options.
@@ -89,29 +101,6 @@ impl Output {
         fs::write(&temporary, bytes)
             .and_then(|()| fs::rename(&temporary, path))
             .inspect_err(|_| _ = fs::remove_file(&temporary))
-    }
-}
-
-impl Compiled {
-    /// Writes the files that erlc would write.
-    pub fn save(&self) -> Result<(), Box<Problem>> {
-        let side_effect = self.side_effect.iter().map(|output| (&output.path, &output.bytes));
-        for (path, bytes) in side_effect.chain([(&self.path, &self.bytes)]) {
-            let Some(path) = path else { continue };
-            Output::write(path, bytes).map_err(|error| write_error(path, &error))?;
-        }
-        Ok(())
-    }
-}
-
-fn write_error(path: &Path, error: &io::Error) -> Problem {
-    let problem = Problem::error("write_error", format!("error writing file: {}", describe_io_error(error)));
-    let problem = problem.in_file(path.to_string_lossy());
-    match path.parent() {
-        Some(folder) if error.kind() == io::ErrorKind::NotFound => {
-            problem.with_hint(format!("the folder {} does not exist", folder.display()))
-        }
-        _ => problem,
     }
 }
 

@@ -5,37 +5,38 @@ use diagnostic::Problem;
 use erl_parse::ast::{Attribute, Form};
 use term::atom;
 
-use crate::CompileOption::{self, *};
+use crate::CompileOption::*;
 use crate::backend::{self, Generated, Settings};
 use crate::behaviours::Lookup;
 use crate::input::Format;
+use crate::listings::{Notation, Point};
+use crate::options::as_directive;
 use crate::unit::{Step, Unit, internal_error};
-use crate::{Options, chunks, docs, expand, makedep, transform};
+use crate::{chunks, docs, expand, makedep, transform};
 
 /// A pass: its name, whether a unit needs it, and what it does.
 type Pass = (&'static str, fn(&Unit) -> bool, fn(&mut Unit) -> Step);
 
 #[rustfmt::skip]
 const PASSES: &[Pass] = &[
-    ("transform",  |unit| unit.format == Format::Source && !unit.is_checked, transform::run),
-    ("makedep",    |unit| unit.has(Makedep) || unit.has(MakedepSideEffect), makedep::run),
-    ("lint",       needs_lint,                                           lint),
-    ("validated",  |unit| unit.has(BasicValidation),                     validated),
-    ("list_forms", |unit| unit.has(ListPreprocessed),                    |unit| list_source(unit, "P")),
-    ("list_terms", |unit| unit.has(ToAbstract),                          list_terms),
-    ("docs",       |unit| has_forms(unit) && !unit.has(NoDocs),          docs::run),
-    ("directives", has_forms,                                            apply_directives),
-    ("expand",     |unit| unit.has(ListExpanded) || unit.has(ToExpanded), expand_records),
-    ("list_forms", |unit| unit.has(ListExpanded),                        |unit| list_source(unit, "E")),
-    ("list_terms", |unit| unit.has(ToExpanded),                          list_terms),
-    ("advise",     |unit| has_forms(unit) && !unit.is_checked,           advise),
-    ("checked",    |unit| unit.options.check_only,                       checked),
-    ("generate",   has_forms,                                            generate),
-    ("validate",   |_| true,                                             validate),
-    ("validated",  |unit| unit.has(StrongValidation),                    validated),
-    ("list_code",  |unit| lists_assembly(&unit.options),                 list_assembly),
-    ("debug_info", |unit| !unit.has(Slim),                               chunks::debug_info),
-    ("assemble",   |_| true,                                             chunks::assemble),
+    ("transform",  |unit| is_source(unit) && !unit.is_checked,                  transform::run),
+    ("makedep",    |unit| is_source(unit) && (unit.has(Makedep) || unit.has(MakedepSideEffect)), makedep::run),
+    ("list",       |unit| lists(unit, Point::Transformed),                      list),
+    ("lint",       needs_lint,                                                  lint),
+    ("list",       |unit| lists(unit, Point::Linted),                           list),
+    ("validated",  |unit| has_forms(unit) && unit.has(BasicValidation),         validated),
+    ("docs",       |unit| has_forms(unit) && !unit.has(NoDocs),                 docs::run),
+    ("directives", has_forms,                                                   apply_directives),
+    ("expand",     |unit| lists(unit, Point::Expanded),                         expand_records),
+    ("list",       |unit| lists(unit, Point::Expanded),                         list),
+    ("advise",     needs_advice,                                                advise),
+    ("checked",    |unit| unit.options.check_only,                              checked),
+    ("generate",   has_forms,                                                   generate),
+    ("validate",   |_| true,                                                    validate),
+    ("list",       |unit| lists(unit, Point::Generated),                        list),
+    ("validated",  |unit| unit.has(BasicValidation) || unit.has(StrongValidation), validated),
+    ("debug_info", |unit| !unit.has(Slim),                                      chunks::debug_info),
+    ("assemble",   |_| true,                                                    chunks::assemble),
 ];
 
 pub(crate) fn run(unit: &mut Unit) {
@@ -47,19 +48,14 @@ pub(crate) fn run(unit: &mut Unit) {
 }
 
 /// Whether the passes run to their end, given no errors.
-pub(crate) fn makes_beam_file(options: &Options) -> bool {
-    const STOPS: [CompileOption; 6] =
-        [BasicValidation, StrongValidation, ListPreprocessed, ListExpanded, ToAbstract, ToExpanded];
-    let only_makedep = options.has(Makedep) && !options.has(MakedepSideEffect);
-    !(only_makedep
-        || options.check_only
-        || lists_assembly(options)
-        || options.emit.is_some()
-        || STOPS.into_iter().any(|stop| options.has(stop)))
+pub(crate) fn makes_beam_file(unit: &Unit) -> bool {
+    let only_makedep = is_source(unit) && unit.has(Makedep) && !unit.has(MakedepSideEffect);
+    let only_checks = unit.options.check_only || unit.has(BasicValidation) || unit.has(StrongValidation);
+    !(only_makedep || only_checks || unit.listing.is_some() || unit.options.emit.is_some())
 }
 
-fn lists_assembly(options: &Options) -> bool {
-    options.has(ListAssembly) || options.has_atom(atom!("to_asm"))
+fn is_source(unit: &Unit) -> bool {
+    unit.format == Format::Source
 }
 
 fn has_forms(unit: &Unit) -> bool {
@@ -68,6 +64,25 @@ fn has_forms(unit: &Unit) -> bool {
 
 fn needs_lint(unit: &Unit) -> bool {
     !unit.is_checked && (unit.format == Format::Source || has_forms(unit) && !unit.has(NoLint))
+}
+
+/// Without its folding passes, erlc has few warnings beyond the linter's.
+fn needs_advice(unit: &Unit) -> bool {
+    has_forms(unit) && !unit.is_checked && !unit.has_atom(atom!("no_copt")) && !unit.has_atom(atom!("no_fold"))
+}
+
+fn lists(unit: &Unit, point: Point) -> bool {
+    unit.listing.is_some_and(|listing| listing.point == point)
+}
+
+fn list(unit: &mut Unit) -> Step {
+    let Some(listing) = unit.listing else { return Ok(()) };
+    let text = match listing.notation {
+        Notation::Source => erl_pp::forms(&unit.forms),
+        Notation::Terms => consult::print(&unit.forms.iter().map(Form::to_term).collect::<Vec<_>>()),
+        Notation::Assembly => unit.code.as_ref().map(|code| code.to_text(unit.options.release)).unwrap_or_default(),
+    };
+    unit.deliver(listing.extension, text)
 }
 
 pub(crate) fn lint_options(unit: &Unit) -> erl_lint::Options {
@@ -108,23 +123,14 @@ fn expand_records(unit: &mut Unit) -> Step {
     Ok(())
 }
 
-fn list_source(unit: &mut Unit, extension: &str) -> Step {
-    unit.deliver(extension, erl_pp::forms(&unit.forms))
-}
-
-fn list_terms(unit: &mut Unit) -> Step {
-    let terms: Vec<_> = unit.forms.iter().map(Form::to_term).collect();
-    unit.deliver("abstr", consult::print(&terms))
-}
-
 /// From here on `-compile` attributes count, and documentation is no longer among the forms.
 fn apply_directives(unit: &mut Unit) -> Step {
     let is_format =
         |form: &Form| matches!(form, Form::Attribute(_, Attribute::Other(name, _)) if *name == atom!("docformat"));
     unit.forms.retain(|form| !docs::is_documentation(form) && !is_format(form));
-    let directives = unit.directives();
-    unit.options.prepend(&directives);
-    unit.note(unit.options.refusal())
+    unit.directives = erl_parse::directives(&unit.forms).filter_map(|found| as_directive(found.option)).collect();
+    unit.options.prepend(&unit.directives);
+    unit.note(unit.options.obsolete().or_else(|| unit.options.refusal()))
 }
 
 fn generate(unit: &mut Unit) -> Step {
@@ -132,7 +138,7 @@ fn generate(unit: &mut Unit) -> Step {
         release: unit.options.release,
         file: &unit.file,
         options: unit.options.terms(),
-        listing: lists_assembly(&unit.options),
+        listing: lists(unit, Point::Generated),
         emit: unit.options.emit,
         times: &unit.times,
     };
@@ -158,9 +164,4 @@ fn validate(unit: &mut Unit) -> Step {
     } else {
         Problem::error("invalid_code", text)
     }))
-}
-
-fn list_assembly(unit: &mut Unit) -> Step {
-    let text = unit.code.as_ref().map(|code| code.to_text(unit.options.release));
-    unit.deliver("S", text.unwrap_or_default())
 }

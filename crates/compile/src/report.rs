@@ -4,12 +4,20 @@ use diagnostic::{Format, Problem, Severity, Sources};
 
 use crate::{CompileOption, Options, Outcome};
 
-/// A module's messages in [`Options::error_format`], as far as `report_errors`, `report_warnings` and `brief` ask.
+/// A module's messages in [`Options::error_format`], as far as `report_errors`, `report_warnings` and `brief` ask,
+/// in `options` or in the module's `-compile` attributes.
 pub fn report(outcome: &Outcome, options: &Options, sources: &mut Sources<'_>) -> String {
-    let (log, errors, warnings, as_errors) = match outcome {
-        Ok(compiled) => (&compiled.log, &[][..], &compiled.warnings, false),
-        Err(failure) => (&failure.log, &failure.errors[..], &failure.warnings, failure.warnings_as_errors),
+    let (log, errors, warnings, as_errors, context) = match outcome {
+        Ok(compiled) => (&compiled.log, &[][..], &compiled.warnings, false, &compiled.context),
+        Err(failure) => {
+            (&failure.log, &failure.errors[..], &failure.warnings, failure.warnings_as_errors, &failure.context)
+        }
     };
+    if errors.is_empty() && warnings.is_empty() {
+        return log.clone();
+    }
+    let mut options = options.clone();
+    options.prepend(&context.directives);
     let show_errors = options.has(CompileOption::ReportErrors);
     let show_warnings = options.has(CompileOption::ReportWarnings);
     let mut text = log.clone();
@@ -20,7 +28,7 @@ pub fn report(outcome: &Outcome, options: &Options, sources: &mut Sources<'_>) -
     for warning in warnings.iter().filter(|_| show_warnings || as_errors && show_errors) {
         shown.push_mut(warning.clone()).severity = if as_errors { Severity::Error } else { Severity::Warning };
     }
-    let sources = if options.has(CompileOption::Brief) { &mut Sources::none() } else { sources };
+    let sources = if options.is_on("brief") { &mut Sources::none() } else { sources };
     text + &diagnostic::render(&shown, options.error_format, sources)
 }
 

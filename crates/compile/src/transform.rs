@@ -14,7 +14,8 @@ pub(crate) fn external(unit: &Unit) -> Vec<Atom> {
 }
 
 fn requested(unit: &Unit) -> Vec<Atom> {
-    unit.options.terms().iter().chain(&unit.directives()).filter_map(transform_of).collect()
+    let directives = erl_parse::directives(&unit.forms).filter_map(|directive| directive.transform()?.as_atom());
+    unit.options.terms().iter().filter_map(transform_of).chain(directives).collect()
 }
 
 fn transform_of(option: &Term) -> Option<Atom> {

@@ -8,11 +8,13 @@ use beam_lib::ChunkId;
 use beam_lib::listing::Listing;
 use diagnostic::{Problem, Severity};
 use erl_parse::ast::{Attribute, Form};
-use term::{Atom, Term, atom};
+use term::{Atom, Term};
 
 use crate::explain::Origins;
 use crate::input::{Format, Input};
+use crate::listings;
 use crate::options::first;
+use crate::outcome::Context;
 use crate::times::Times;
 use crate::{CompileOption, Compiled, Compiler, Failure, Inputs, Options, Outcome, Output, report};
 
@@ -32,9 +34,13 @@ pub(crate) struct Unit<'a> {
     /// The file as messages name it.
     pub file: Arc<str>,
     pub format: Format,
+    /// The listing to make instead of a BEAM file.
+    pub listing: Option<listings::Request>,
     pub is_file: bool,
     /// Whether the forms have been through transforms and checks already.
     pub is_checked: bool,
+    /// The options that `-compile` attributes have added to those in effect.
+    pub directives: Vec<Term>,
     pub forms: Vec<Form>,
     pub code: Option<Listing>,
     /// The language features that were on while parsing.
@@ -61,8 +67,10 @@ impl<'a> Unit<'a> {
             file: source.to_string_lossy().into(),
             source,
             format,
+            listing: listings::requested(given, format.first_point()),
             is_file: matches!(input, Input::File(_)),
             is_checked: false,
+            directives: Vec::new(),
             forms: Vec::new(),
             code: None,
             features: Vec::new(),
@@ -91,6 +99,11 @@ impl<'a> Unit<'a> {
 
     pub(crate) fn has(&self, option: CompileOption) -> bool {
         self.options.has(option)
+    }
+
+    /// Whether an option without a variant of its own is in effect.
+    pub(crate) fn has_atom(&self, name: Atom) -> bool {
+        self.options.has_atom(name)
     }
 
     /// Records errors and warnings, and stops if there are errors.
@@ -150,34 +163,30 @@ impl<'a> Unit<'a> {
         })
     }
 
-    /// The options of the `-compile` attributes, with nested lists flattened.
-    pub(crate) fn directives(&self) -> Vec<Term> {
-        let mut pending: Vec<&Term> = self.attributes(atom!("compile")).collect();
-        pending.reverse();
-        let mut options = Vec::new();
-        while let Some(term) = pending.pop() {
-            match term {
-                Term::Cons(cell) => pending.extend([&cell.tail, &cell.head]),
-                Term::Nil => {}
-                option => options.push(option.clone()),
-            }
-        }
-        options
-    }
-
-    pub(crate) fn into_outcome(mut self) -> Outcome {
+    /// `makes_beam_file` tells whether an old BEAM file is out of date if the module has failed.
+    pub(crate) fn into_outcome(mut self, makes_beam_file: bool) -> Outcome {
         self.times.print(&self.file, &mut self.log);
         report::sort_errors(&mut self.errors);
         report::sort_warnings(&mut self.warnings);
         let module = self.module();
-        let stale = self.destination("beam").filter(|_| crate::passes::makes_beam_file(&self.options));
+        let stale = self.destination("beam").filter(|_| makes_beam_file);
         let warnings_as_errors = !self.warnings.is_empty() && self.has(CompileOption::WarningsAsErrors);
-        let Unit { errors, warnings, log, inputs, side_effect, result, .. } = self;
+        let Unit { errors, warnings, log, inputs, side_effect, result, source, directives, .. } = self;
+        let context = Context { source, directives };
         match result {
             Some(Output { path, bytes }) if errors.is_empty() && !warnings_as_errors => {
-                Ok(Compiled { module, bytes, path, side_effect, warnings, log, inputs })
+                Ok(Compiled { module, bytes, path, side_effect, warnings, log, inputs, context })
             }
-            _ => Err(Box::new(Failure { errors, warnings, warnings_as_errors, path: stale, log, inputs })),
+            _ => Err(Box::new(Failure {
+                errors,
+                warnings,
+                warnings_as_errors,
+                path: stale,
+                side_effect,
+                log,
+                inputs,
+                context,
+            })),
         }
     }
 }

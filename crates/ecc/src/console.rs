@@ -6,6 +6,13 @@ use std::path::Path;
 use anstream::{AutoStream, ColorChoice};
 use term::Release;
 
+/// What is left to do for a module once its files are written.
+pub struct Summary {
+    pub success: bool,
+    pub messages: String,
+    pub output: Vec<u8>,
+}
+
 /// Writes to standard output. A reader that has gone, as `head` does, ends the program quietly.
 pub fn output(bytes: impl AsRef<[u8]>) {
     let mut stdout = io::stdout().lock();

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use compile::{CompileOption, Options, Stage};
 use diagnostic::Format;
-use otp::{CodePath, Otp};
+use otp::{CodePath, Installation, Otp, VmFlags};
 use term::{Atom, Term, atom};
 
 use crate::console;
@@ -45,8 +45,8 @@ struct Parser {
     leading: Vec<CompileOption>,
     trailing: Vec<CompileOption>,
     folder: Option<PathBuf>,
-    /// Whether `-o` named a file, which erlc checks and then ignores.
-    names_a_file: bool,
+    /// The file that `-o` named, which erlc heeds only for a grammar.
+    named_file: Option<PathBuf>,
     quiet: bool,
     verbose: bool,
     code_path: CodePath,
@@ -60,9 +60,9 @@ struct Parser {
 type Rest<'a> = std::slice::Iter<'a, OsString>;
 
 impl Invocation {
-    /// Reads the arguments after the command's name, `ERL_COMPILER_OPTIONS` and `ERL_LIBS`.
+    /// Reads the arguments after the command's name, and the variables that erlc reads.
     pub fn parse(arguments: &[OsString]) -> Result<Self, String> {
-        let mut parser = Parser { code_path: CodePath::from_environment(), ..Parser::default() };
+        let mut parser = Parser::default();
         let mut rest = arguments.iter();
         while let Some(argument) = rest.next() {
             let text = argument.to_string_lossy();
@@ -167,7 +167,7 @@ impl Parser {
             "o" => {
                 let path = PathBuf::from(value);
                 if path.metadata().map_or(path.extension().is_some(), |found| found.is_file()) {
-                    self.names_a_file = true;
+                    self.named_file = Some(path);
                 } else {
                     self.folder = Some(path);
                 }
@@ -179,7 +179,7 @@ impl Parser {
 
     fn finish(mut self) -> Result<Invocation, String> {
         use CompileOption::*;
-        if (self.names_a_file || self.own.output.is_some()) && self.files.len() > 1 {
+        if (self.named_file.is_some() || self.own.output.is_some()) && self.files.len() > 1 {
             return Err("Output file name given, but more than one input file.".into());
         }
         let here =
@@ -188,6 +188,15 @@ impl Parser {
         let folder = self.folder.as_deref().map_or(here.clone(), absolute);
 
         let mut options = self.own;
+        if let (Some(named), [file]) = (&self.named_file, &self.files[..]) {
+            if is_for_parsetools(file) {
+                options.output.get_or_insert(named.with_extension("erl"));
+            } else if !console::is_called_erlc() && absolute(named).with_extension("") != folder.join(stem(file)) {
+                let note = "is ignored, as by erlc: -o takes a folder that exists, and --output names a file";
+                console::error(&format!("-o {} {note}\n", named.display()));
+            }
+        }
+        options.extend(environment_options());
         options.extend(self.verbose.then(|| Other(atom!("verbose").into())));
         options.extend((!self.quiet).then_some(ReportWarnings));
         options.extend(self.defines.into_iter().rev());
@@ -195,18 +204,33 @@ impl Parser {
         options.extend([ReportErrors, Other(cwd), OutDir(folder.clone())]);
         options.extend(self.includes.iter().map(|folder| Include(absolute(folder))));
         options.extend(self.leading.into_iter().rev().chain(self.trailing));
-        options.extend(environment_options());
 
         self.code_path.output = (self.files.len() > 1).then_some(folder);
+        self.target.root = self.target.root.or_else(|| Some(emulator()?.root));
         let (installation, release) = self.target.resolve()?;
-        let otp = Otp::new(self.code_path).with_installation(installation);
-        options.release = release;
+        let vm_flags = VmFlags::from_environment(release);
+        let otp = Otp::new(vm_flags.code_path(self.code_path)).with_installation(installation);
+        (options.release, options.preset_features) = (release, vm_flags.features());
         let shortened =
             |file: &PathBuf| absolute(file).strip_prefix(&here).map_or_else(|_| absolute(file), PathBuf::from);
         options.error_format = console::error_format(self.error_format, options.release);
         let (files, stdin_path) = (self.files.iter().map(shortened).collect(), self.stdin_path.as_ref().map(shortened));
         Ok(Invocation { files, options, erlc_flags: self.erlc_flags, otp, question: self.question, stdin_path })
     }
+}
+
+/// Whether yecc or leex takes this file.
+pub fn is_for_parsetools(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "yrl" || extension == "xrl")
+}
+
+fn stem(file: &Path) -> &Path {
+    Path::new(file.file_stem().unwrap_or_default())
+}
+
+/// The OTP whose `erl` is named by its path in `ERLC_EMULATOR`.
+fn emulator() -> Option<Installation> {
+    env::var_os("ERLC_EMULATOR").map(PathBuf::from).filter(|erl| erl.is_file()).and_then(Installation::of)
 }
 
 /// OTP's own erlc.

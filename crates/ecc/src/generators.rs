@@ -3,19 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use compile::{CompileOption, Files, Options, Output};
+use compile::{CompileOption, Files, Options, Saver};
 use diagnostic::{Format, Problem, Severity, Sources};
 use erl_scan::Source;
 use parsetools::Generated;
 use term::atom;
 
-use crate::commands::compile::Summary;
+use crate::console::Summary;
 use crate::{console, erlc};
-
-/// Whether yecc or leex takes this file.
-pub fn takes(file: &Path) -> bool {
-    file.extension().is_some_and(|extension| extension == "yrl" || extension == "xrl")
-}
 
 pub fn run(file: &Path, options: &Options, files: &dyn Files) -> Summary {
     let is_grammar = file.extension().is_some_and(|extension| extension == "yrl");
@@ -26,15 +21,13 @@ pub fn run(file: &Path, options: &Options, files: &dyn Files) -> Summary {
         failed.problems.push(*problem);
         failed
     });
+    let saver = Saver::sparing(prologue(options, is_grammar).into_iter().chain([file.into()]));
+    let is_stale = is_grammar && file.is_file() && output.is_file() && !output.is_symlink();
     match &text {
         _ if options.check_only => {}
-        Some(text) => problems.extend(
-            Output::write(&output, text.as_bytes())
-                .err()
-                .map(|error| Source::unreadable(&error).in_file(output.to_string_lossy())),
-        ),
+        Some(text) => problems.extend(saver.write(&output, text.as_bytes()).err().map(|problem| *problem)),
         // yecc leaves no stale parser behind, and leex leaves the scanner alone.
-        None if is_grammar && file.is_file() && output.is_file() => _ = fs::remove_file(&output),
+        None if is_stale && saver.check(&output).is_ok() => _ = fs::remove_file(&output),
         None => {}
     }
     let success = problems.iter().all(|problem| problem.severity != Severity::Error);
@@ -57,7 +50,9 @@ pub fn run(file: &Path, options: &Options, files: &dyn Files) -> Summary {
 }
 
 fn output_path(file: &Path, options: &Options) -> PathBuf {
-    let folder = options.iter().find_map(|option| match option {
+    // yecc and leex do not take the `outdir` of ERL_COMPILER_OPTIONS.
+    let from_environment = erlc::environment_options();
+    let folder = options.iter().filter(|option| !from_environment.contains(option)).find_map(|option| match option {
         CompileOption::OutDir(folder) => Some(folder.as_path()),
         _ => None,
     });

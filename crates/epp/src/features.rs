@@ -1,7 +1,7 @@
 //! The parts of the language that can be switched on and off, as in OTP's `erl_features`.
 
 use diagnostic::Problem;
-use term::{Atom, Release};
+use term::{Atom, Release, atom};
 
 use crate::error::Error;
 
@@ -46,8 +46,16 @@ impl Features {
         &self.0
     }
 
-    /// Switches the feature called `name` on or off, if `release` knows it.
+    /// Switches the feature called `name` on or off, if `release` knows it. The name `all` stands for every feature.
     pub fn set(&mut self, name: Atom, enable: bool, release: Release) -> Result<(), Box<Problem>> {
+        if name == atom!("all") {
+            return Feature::all(release).iter().try_for_each(|feature| self.set_one(feature.name(), enable, release));
+        }
+        self.set_one(name, enable, release)
+    }
+
+    /// The same for `-feature`, which does not know `all`.
+    pub(crate) fn set_one(&mut self, name: Atom, enable: bool, release: Release) -> Result<(), Box<Problem>> {
         let feature = Feature::all(release).iter().find(|feature| feature.name() == name);
         let &feature = feature.ok_or_else(|| Error::UnknownFeature(name).unplaced())?;
         if !enable {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use diagnostic::{Location, Severity};
 use erl_parse::ast::{Attribute, Form};
-use erl_scan::{Source, Token, TokenKind as T};
+use erl_scan::{Token, TokenKind as T};
 use term::{Atom, atom};
 
 use crate::error::{Checked, Error};
@@ -177,12 +177,9 @@ impl Preprocessor<'_> {
             }
         };
         let name = path.to_string_lossy().into();
-        let Source { text, defect, .. } = Source::decode(&bytes);
         self.announce_file(&name, START, 1);
-        self.ready.push_back(match defect {
-            Some(defect) => Form::Problem(Box::new(defect.in_file(self.shown(&name)))),
-            None => documentation(START, &text),
-        });
+        // Prose in another encoding does not stop erlc, so it costs only the characters that cannot be read.
+        self.ready.push_back(documentation(START, &encoding_rs::UTF_8.decode(&bytes).0));
         self.announce_file(&self.file.name.clone(), dot, dot.line());
         self.report.includes.push(Include { from: self.place(string.at), path, tried: Vec::new() });
         Ok(())

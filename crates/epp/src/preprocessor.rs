@@ -253,7 +253,7 @@ impl<'a> Preprocessor<'a> {
                 if matches!(switch.as_str(), "enable" | "disable") =>
             {
                 let enable = switch == atom!("enable");
-                self.report.features.set(name, enable, self.options.release).map_err(|problem| problem.at(at))?;
+                self.report.features.set_one(name, enable, self.options.release).map_err(|problem| problem.at(at))?;
                 self.define_feature_macro("FEATURE_ENABLED", self.report.features.clone().enabled());
                 Ok(())
             }

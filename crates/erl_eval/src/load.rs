@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use beam_lib::Beam;
 use diagnostic::{Location, Problem, Severity};
 use erl_parse::ast::{Attribute, Form};
+use erl_parse::directives;
 use lower::tree;
 use term::{Atom, Term, atom};
 
@@ -41,10 +42,7 @@ pub(crate) fn lint(file: &str, forms: &[Form]) -> Vec<Problem> {
 
 pub(crate) fn checked(file: &str, forms: &[Form]) -> Result<Arc<Module>, Error> {
     let mut errors = lint(file, forms);
-    let transforms = directives(forms).filter_map(|(at, option)| match option.as_tuple()? {
-        [tag, module] if *tag == atom!("parse_transform").into() => Some((at, module)),
-        _ => None,
-    });
+    let transforms = directives(forms).filter_map(|directive| Some((directive.at, directive.transform()?)));
     errors.extend(transforms.map(|(at, module)| {
         let problem =
             Problem::error("parse_transform", format!("the interpreter does not run parse transform {module}"));
@@ -65,15 +63,6 @@ pub(crate) fn beam(bytes: &[u8], precision: Precision) -> Result<Arc<Module>, Er
     let options = options.elements().filter_map(|entry| entry.as_tuple()?.get(1)).flat_map(Term::elements);
     let export_all = { options }.any(|option| *option == atom!("export_all").into());
     module(&format!("{}.erl", beam.module().as_str()), &forms, precision, export_all)
-}
-
-/// The options in `-compile` attributes.
-fn directives(forms: &[Form]) -> impl Iterator<Item = (Location, &Term)> {
-    let values = forms.iter().filter_map(|form| match form {
-        Form::Attribute(at, Attribute::Other(name, value)) if *name == atom!("compile") => Some((*at, value)),
-        _ => None,
-    });
-    values.flat_map(|(at, value)| value.elements().chain([value]).map(move |option| (at, option)))
 }
 
 /// Translates forms that have no errors.
@@ -97,8 +86,8 @@ pub(crate) fn module(file: &str, forms: &[Form], precision: Precision, export_al
         Precision::Columns => locations.get(line as usize).copied().unwrap_or_default(),
     };
 
-    let export_all = export_all || directives(forms).any(|(_, option)| *option == atom!("export_all").into());
-    let inline = directives(forms).filter_map(|(_, option)| match option.as_tuple()? {
+    let export_all = export_all || directives(forms).any(|directive| *directive.option == atom!("export_all").into());
+    let inline = directives(forms).filter_map(|directive| match directive.option.as_tuple()? {
         [tag, functions] if *tag == atom!("inline").into() => Some(lower::function_names(functions)),
         _ => None,
     });

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use diagnostic::Location;
+use erl_parse::Directive;
 use erl_parse::ast::Attribute;
 use term::{Atom, FunctionName, Release, Term, atom};
 
@@ -230,7 +231,7 @@ impl<'a> Linter<'a> {
         if disallowed {
             self.report.error(Place { file: first_file, ..place }, AttributeProblem::BifClashDirective);
         }
-        let options = flatten(value);
+        let options: Vec<_> = Directive::all_in(place.at, value).map(|directive| directive.option).collect();
         if self.warns(Warn::ExportAll) && options.contains(&&atom!("export_all").into()) {
             self.report.warning(place, AttributeProblem::ExportAll);
         }

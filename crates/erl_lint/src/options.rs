@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use erl_parse::ast::{Attribute, Form};
+use erl_parse::ast::Form;
 use rustc_hash::FxHashSet;
-use term::{Atom, Release, Term, atom};
+use term::{Atom, Release, Term};
 
 use crate::support::flatten;
 
@@ -125,11 +125,7 @@ impl<'a> Settings<'a> {
             flags: FxHashSet::default(),
             items: FxHashSet::default(),
         };
-        let attributes = forms.iter().filter_map(|form| match form {
-            Form::Attribute(_, Attribute::Other(name, value)) if *name == atom!("compile") => Some(value),
-            _ => None,
-        });
-        for option in options.terms.iter().chain(attributes.flat_map(flatten)) {
+        for option in options.terms.iter().chain(erl_parse::directives(forms).map(|directive| directive.option)) {
             match (option, option.as_tuple()) {
                 (Term::Atom(flag), _) => settings.set_flag(*flag),
                 (_, Some([Term::Atom(tag), value])) => settings.set_value(*tag, value),

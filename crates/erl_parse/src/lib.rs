@@ -12,10 +12,12 @@
 
 pub mod abstract_format;
 pub mod ast;
+mod directives;
 pub mod guard;
 pub mod internal;
 mod literal;
 mod parser;
 
+pub use directives::{Directive, directives};
 pub use literal::{NotATerm, abstract_term, normalise};
 pub use parser::{parse_exprs, parse_form, parse_term, parse_term_expr};

@@ -1,7 +1,6 @@
 //! Where modules and applications are, by the rules of OTP's code server.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
@@ -21,14 +20,6 @@ pub struct CodePath {
     pub back: Vec<PathBuf>,
     /// The folder that the modules being compiled go to. Unlike the others, it does not make an application known.
     pub output: Option<PathBuf>,
-}
-
-impl CodePath {
-    /// Just the folders of `ERL_LIBS`.
-    pub fn from_environment() -> Self {
-        let libraries = env::var_os("ERL_LIBS").map(|folders| env::split_paths(&folders).collect());
-        CodePath { libraries: libraries.unwrap_or_default(), ..Self::default() }
-    }
 }
 
 /// A code path with its applications listed.

@@ -19,6 +19,7 @@ mod helper;
 mod installation;
 mod node;
 mod transform;
+mod vm_flags;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,7 @@ pub use installation::Installation;
 pub use node::{Cookie, LoadError, Node, OldCode, OldCodeUser};
 use term::{Atom, Term};
 pub use transform::Read;
+pub use vm_flags::VmFlags;
 
 /// The file system, a code path, and the OTP whose `erl` is on `PATH`, if there is one.
 pub struct Otp {

@@ -79,7 +79,8 @@ pub(crate) fn is_documentation(form: &Form) -> bool {
 }
 
 pub(crate) fn run(unit: &mut Unit) -> Step {
-    let settings = Settings::new(unit.options.terms().iter().chain(&unit.directives()));
+    let directives = erl_parse::directives(&unit.forms).map(|directive| directive.option);
+    let settings = Settings::new(unit.options.terms().iter().chain(directives));
     if !settings.any && !unit.forms.iter().any(is_documentation) {
         return Ok(());
     }

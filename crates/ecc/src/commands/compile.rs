@@ -1,24 +1,17 @@
 //! `ecc compile`, which is also what `ecc` does under the name `erlc`.
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use compile::{CompileOption, Compiler, Environment, Files, Options, Outcome};
-use diagnostic::{Problem, Sources};
+use compile::{CompileOption, Compiler, Environment, Files, Options, Outcome, Saver};
+use diagnostic::Sources;
 use epp::Feature;
 use term::Release;
 
 use super::{Status, status};
-use crate::erlc::{Invocation, Question, USAGE, real_erlc};
+use crate::console::Summary;
+use crate::erlc::{Invocation, Question, USAGE, is_for_parsetools, real_erlc};
 use crate::{console, generators};
-
-/// What is left to do for a module once its files are written.
-pub struct Summary {
-    pub success: bool,
-    pub messages: String,
-    pub output: Vec<u8>,
-}
 
 pub fn run(arguments: &[OsString]) -> Status {
     let Invocation { mut files, options, erlc_flags, otp, question, stdin_path } = Invocation::parse(arguments)?;
@@ -54,16 +47,17 @@ pub fn compile_files(files: &[PathBuf], options: &Options, environment: &dyn Env
     console::report_panics_as_errors();
     // These come first, since their modules may be among the files too.
     let (grammars, sources): (Vec<PathBuf>, Vec<PathBuf>) =
-        files.iter().filter(|file| refusal(file).is_none()).cloned().partition(|file| generators::takes(file));
+        files.iter().filter(|file| refusal(file).is_none()).cloned().partition(|file| is_for_parsetools(file));
     let generated: Vec<_> = grammars.iter().map(|file| generators::run(file, options, environment)).collect();
     let mut generated = generated.into_iter();
+    let saver = Saver::sparing(files);
     let mut summaries = Compiler::new(environment)
-        .files(&sources, options, |outcome| finish(outcome, options, environment))
+        .files(&sources, options, |outcome| finish(outcome, options, environment, &saver))
         .into_iter();
     let mut success = true;
     for file in files {
         let refused = refusal(file).map(|messages| Summary { success: false, messages, output: Vec::new() });
-        let next = || if generators::takes(file) { generated.next() } else { summaries.next() };
+        let next = || if is_for_parsetools(file) { generated.next() } else { summaries.next() };
         let Some(summary) = refused.or_else(next) else { break };
         console::messages(&summary.messages, options.release);
         console::output(summary.output);
@@ -86,36 +80,23 @@ fn refusal(file: &Path) -> Option<String> {
     Some(format!("Unknown extension: '.{extension}'\n{file}: {hint}\n"))
 }
 
-fn finish(outcome: Outcome, options: &Options, files: &dyn Files) -> Summary {
+fn finish(outcome: Outcome, options: &Options, files: &dyn Files, saver: &Saver) -> Summary {
     let read = |name: &str| Some(erl_scan::Source::decode(&files.read(Path::new(name)).ok()?).text.into_owned());
     let mut messages = compile::report(&outcome, options, &mut Sources::new(read));
-    let mut output = Vec::new();
-    let saved: Result<(), Option<Box<Problem>>> = match outcome {
-        Ok(compiled) => {
-            let saved = crate::interrupt::postponed(|| compiled.save()).map_err(Some);
-            output.extend(
-                compiled.side_effect.into_iter().filter(|rule| rule.path.is_none()).flat_map(|rule| rule.bytes),
-            );
-            if compiled.path.is_none() && !options.has(CompileOption::Binary) {
-                output.extend(compiled.bytes);
-            }
-            saved
-        }
-        Err(failure) => {
-            if let Some(stale) = failure.path.filter(|path| path.is_file()) {
-                _ = fs::remove_file(stale);
-            }
-            Err(None)
-        }
-    };
-    if let Err(Some(problem)) = &saved {
-        messages.push_str(&diagnostic::render(
-            std::slice::from_ref(problem),
-            options.error_format,
-            &mut Sources::none(),
-        ));
+    let saved = if options.check_only { Ok(()) } else { crate::interrupt::postponed(|| saver.save(&outcome)) };
+    let success = outcome.is_ok() && saved.is_ok();
+    if let Err(problem) = saved {
+        messages.push_str(&diagnostic::render(&[*problem], options.error_format, &mut Sources::none()));
     }
-    Summary { success: saved.is_ok(), messages, output }
+    let (rule, result) = match outcome {
+        Ok(compiled) if compiled.path.is_none() && !options.has(CompileOption::Binary) => {
+            (compiled.side_effect, compiled.bytes)
+        }
+        Ok(compiled) => (compiled.side_effect, Vec::new()),
+        Err(failure) => (failure.side_effect, Vec::new()),
+    };
+    let rule = rule.filter(|rule| rule.path.is_none()).map(|rule| rule.bytes);
+    Summary { success, messages, output: [rule.unwrap_or_default(), result].concat() }
 }
 
 pub fn answer(question: &Question, release: Release) -> Status {

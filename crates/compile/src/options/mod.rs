@@ -1,9 +1,13 @@
 //! Compile options: typed for Rust callers, and the same terms that `compile:file/2` takes.
 
+mod table;
+
 use std::path::PathBuf;
 
 use diagnostic::Problem;
 use term::{Atom, Release, Term, atom};
+
+use self::table::Treatment;
 
 macro_rules! compile_options {
     (flags { $($(#[$flag_doc:meta])* $flag:ident = $flag_name:literal,)* }
@@ -242,6 +246,9 @@ pub struct Options {
     pub check_only: bool,
     /// How [`report`](crate::report) shows problems. Any format but erlc's makes them point at macros and includes.
     pub error_format: diagnostic::Format,
+    /// The features that are switched on or off before any option is, as the flags of erlc's VM do. Unknown ones are
+    /// passed over, and none is recorded among the options.
+    pub preset_features: Vec<(Atom, bool)>,
     typed: Vec<CompileOption>,
     terms: Vec<Term>,
 }
@@ -297,6 +304,12 @@ impl Options {
         self.terms.contains(&name.into())
     }
 
+    /// Whether a switch is on that may also be spelled `{name, true}`, and that an earlier `{name, false}` turns off.
+    pub(crate) fn is_on(&self, name: &str) -> bool {
+        let first = self.terms.iter().find(|term| name_of(term) == name);
+        first.is_some_and(|term| term.as_tuple().is_none_or(|fields| fields[1..] == [true.into()]))
+    }
+
     /// The value of the first `{name, Value}`.
     pub(crate) fn value(&self, name: &str) -> Option<&Term> {
         self.terms.iter().filter(|term| name_of(term) == name).find_map(|term| term.as_tuple()?.get(1))
@@ -313,9 +326,6 @@ impl Options {
     pub(crate) fn refusal(&self) -> Option<Problem> {
         self.typed.iter().zip(&self.terms).find_map(|(typed, term)| {
             let name = name_of(term);
-            let unsupported = |why: &str| {
-                Some(Problem::error("unsupported_option", format!("the {name} option is not supported: {why}")))
-            };
             let invalid =
                 |form: &str| Some(Problem::error("invalid_option", format!("the {name} option takes {form}")));
             match (name, typed) {
@@ -329,46 +339,38 @@ impl Options {
                 (_, typed) if !matches!(typed, CompileOption::Other(_)) => None,
                 ("extra_chunks", _) => invalid("a list of {Id, Contents}, both binaries, with four bytes in each Id"),
                 ("debug_info_key", _) => Some(Problem::error("bad_crypto_key", "invalid crypto key.")),
-                ("from_core" | "to_core" | "to_core0" | "core_transform", _) => {
-                    unsupported("ecc does not use Core Erlang")
+                ("crypto_mode", _) if self.value(name) != Some(&atom!("des3_cbc").into()) => invalid("des3_cbc"),
+                ("makedep_output", _) if !self.value(name).is_some_and(is_standard_stream) => {
+                    invalid("a file name, standard_io or standard_error")
                 }
-                ("beam_debug_info", _) => unsupported("ecc does not write the DbgB chunk"),
-                (
-                    "check_ssa" | "to_kernel" | "to_dis" | "diffable" | "dcore" | "dcopt" | "dssa" | "dssaopt"
-                    | "dprecg" | "dcg",
-                    _,
-                ) => unsupported("it concerns the stages of OTP's own compiler"),
-                _ if term.as_atom().is_some() && is_obsolete(name, self.release) => {
-                    Some(Problem::error("obsolete_option", format!("the {name} option is no longer supported")))
-                }
-                ("r24" | "r25", _) => unsupported("ecc writes code for OTP 27 and later"),
-                _ => None,
+                _ => table::find(name).filter(|row| row.treatment == Treatment::Refused).map(|row| {
+                    Problem::error("unsupported_option", format!("the {name} option is not supported: {}", row.text))
+                }),
             }
         })
     }
+
+    /// An error for the first option that the release has given up. erlc looks for these once it has linted.
+    pub(crate) fn obsolete(&self) -> Option<Problem> {
+        let is_obsolete = |name: &&str| {
+            matches!(table::find(name), Some(table::Row { treatment: Treatment::Obsolete(since), .. })
+                if since <= self.release.number())
+        };
+        let name = self.terms.iter().filter_map(Term::as_atom).map(Atom::as_str).find(is_obsolete)?;
+        Some(Problem::error("obsolete_option", format!("the {name} option is no longer supported")))
+    }
 }
 
-/// Whether an option asks for code for a VM that is too old.
-fn is_obsolete(name: &str, release: Release) -> bool {
-    match name {
-        "r18"
-        | "r19"
-        | "r20"
-        | "r21"
-        | "r22"
-        | "r23"
-        | "no_bsm3"
-        | "no_get_hd_tl"
-        | "no_put_tuple2"
-        | "no_utf8_atoms"
-        | "no_swap"
-        | "no_init_yregs"
-        | "no_shared_fun_wrappers"
-        | "no_make_fun3" => true,
-        "r24" | "no_badrecord" | "no_bs_create_bin" => release >= Release::Otp28,
-        "r25" | "no_bs_match" | "no_min_max_bifs" => release >= Release::Otp29,
-        _ => false,
+/// What an option comes to in a `-compile` attribute.
+pub(crate) fn as_directive(option: &Term) -> Option<Term> {
+    match name_of(option) {
+        "debug_info_key" | "encrypt_debug_info" => Some(CompileOption::DebugInfo.to_term()),
+        name => table::find(name).is_none_or(|row| row.in_attribute).then(|| option.clone()),
     }
+}
+
+fn is_standard_stream(device: &Term) -> bool {
+    device.as_atom().is_some_and(|name| matches!(name.as_str(), "standard_io" | "user" | "standard_error"))
 }
 
 fn is_debug_info_value(value: &Term) -> bool {
