@@ -1,11 +1,12 @@
 //! What compiled code does on the VM.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::support::{ECC, Sandbox, otp_application, run};
 
-const FIXTURES: [&str; 4] = ["control_flow", "terms", "aliasing", "list_functions"];
+const FIXTURES: [&str; 6] = ["control_flow", "terms", "aliasing", "list_functions", "growth", "vm_limits"];
 
 fn project_file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)
@@ -20,12 +21,24 @@ fn fixture_sources() -> [String; FIXTURES.len()] {
 fn check_fixtures(compile: impl Fn(&Sandbox, &[&str])) {
     let sandbox = Sandbox::new();
     compile(&sandbox, &fixture_sources().each_ref().map(String::as_str));
-    let failures = format!(
+    assert_eq!(sandbox.eval(&failures_in(&FIXTURES)), "[]");
+}
+
+fn failures_in(fixtures: &[&str]) -> String {
+    format!(
         "[{{Test, Why}} || M <- [{}], Test <- M:tests(),
             Why <- [receive {{'DOWN', _, _, _, R}} -> R end || _ <- [spawn_monitor(Test)]], Why =/= normal]",
-        FIXTURES.join(", ")
-    );
-    assert_eq!(sandbox.eval(&failures), "[]");
+        fixtures.join(", ")
+    )
+}
+
+/// Checks the fixtures that these flags leave true. Those of growth need the optimiser, as they do with erlc.
+#[track_caller]
+fn check_results_with(flags: &[&str]) {
+    let sandbox = Sandbox::new();
+    sandbox.compile(&[&["-W0"], flags, &fixture_sources().each_ref().map(String::as_str)].concat()).ok();
+    let fixtures: Vec<_> = FIXTURES.into_iter().filter(|&name| name != "growth").collect();
+    assert_eq!(sandbox.eval(&failures_in(&fixtures)), "[]", "{flags:?}");
 }
 
 #[track_caller]
@@ -54,7 +67,7 @@ fn each_optimisation_can_be_left_out() {
     let names = refusal.lines().find_map(|line| line.split_once("there are ")).expect("a list of names").1;
     assert!(names.contains("in_place"), "{names}");
     for name in names.split(", ") {
-        check_fixtures_with(&[&format!("+{{without,{name}}}")]);
+        check_results_with(&[&format!("+{{without,{name}}}")]);
     }
 }
 
@@ -65,7 +78,7 @@ fn the_fixtures_hold_when_inlined_or_counted() {
         sandbox.compile(&["-W0", sources[0]]).ok();
         sandbox.compile(&[&["-W0", "+inline"], &sources[1..]].concat()).ok();
     });
-    check_fixtures_with(&["+line_coverage"]);
+    check_results_with(&["+line_coverage"]);
 }
 
 #[test]
@@ -98,21 +111,53 @@ fn only_the_unshared_record_is_updated_in_place() {
 }
 
 #[test]
-fn listings_pass_the_validator_of_otp() {
+fn erlc_takes_listings_with_and_without_its_late_passes() {
     let sandbox = Sandbox::new();
     for (name, source) in FIXTURES.iter().zip(fixture_sources()) {
         sandbox.compile(&["-W0", "-S", &source]).ok();
         sandbox.erlc(&["+no_postopt", &format!("{name}.S")]).ok();
+        sandbox.erlc(&[&format!("{name}.S")]).ok();
     }
+}
+
+#[track_caller]
+fn check_random_programs(functions: u32, machine: Option<&str>) {
+    let sandbox = Sandbox::new();
+    let mut compare = sandbox.command(project_file("tools/compare-programs"));
+    let report = run(compare.arg(&*ECC).arg(functions.to_string()).arg("1").args(machine)).ok();
+    // The rest are in programs that crash erlc or never end.
+    let agreeing: u32 = report.split(' ').next().and_then(|count| count.parse().ok()).expect(&report);
+    assert!(agreeing >= functions - 50 && report.contains(", 0 are in programs that differ"), "{report}");
 }
 
 #[test]
 fn random_programs_behave_as_with_erlc() {
+    check_random_programs(2000, None);
+}
+
+#[track_caller]
+fn check_on(machine: &str) {
     let sandbox = Sandbox::new();
-    let report = run(sandbox.command(project_file("tools/compare-programs")).arg(&*ECC).arg("2000")).ok();
-    // The rest are in programs that crash erlc or never end.
-    let agreeing: u32 = report.split(' ').next().and_then(|count| count.parse().ok()).expect(&report);
-    assert!(agreeing >= 1950 && report.contains(", 0 are in programs that differ"), "{report}");
+    let found = run(sandbox.command(project_file("tools/find-vm")).arg(machine));
+    if found.status != 0 {
+        // Past the test harness, which would keep this to itself.
+        let notice = format!("SKIPPED: the tests on {machine}, whose VM could not be set up:\n{}", found.stderr);
+        return std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    }
+    sandbox.compile(&[&["-W0"], &fixture_sources().each_ref().map(String::as_str)[..]].concat()).ok();
+    let report = format!("io:format(\"~0p\", [{}]), halt().", failures_in(&FIXTURES));
+    assert_eq!(run(sandbox.command(found.stdout.trim_end()).args(["-noshell", "-eval", &report])).ok(), "[]");
+    check_random_programs(640, Some(machine));
+}
+
+#[test]
+fn code_runs_on_the_arm64_jit() {
+    check_on("arm64");
+}
+
+#[test]
+fn code_runs_on_the_32_bit_interpreter() {
+    check_on("i386");
 }
 
 #[test]
@@ -129,4 +174,22 @@ fn the_bytes_do_not_depend_on_the_order_or_company_of_files() {
     for source in &sources {
         assert!(build(&mut [source].into_iter()) == together, "{source}");
     }
+}
+
+/// With erlc's code the JIT gives `-0.0` here, and the shell `0.0`.
+#[test]
+fn adding_zero_to_a_product_clears_its_sign() {
+    let sandbox = Sandbox::with(&[("m.erl", "-module(m). -export([f/3]). f(A, B, C) -> A * B + C.")]);
+    sandbox.compile(&["m.erl"]).ok();
+    assert_eq!(sandbox.eval("m:f(0, -1.0, 0)"), "0.0");
+}
+
+/// erlc's code for this can crash the x86-64 JIT, so it is no fixture.
+#[test]
+fn a_wide_range_test_leaves_the_registers_alone() {
+    let source = "-module(m). -export([f/2]).
+        f(X, Y) -> N = X bsr 1, Next = N + 1, if N > -5, N < 1 bsl 40 -> {Next, N}; true -> Y end.";
+    let sandbox = Sandbox::with(&[("m.erl", source)]);
+    sandbox.compile(&["m.erl"]).ok();
+    assert_eq!(sandbox.eval("[m:f(X, out) || X <- [8, -10, 1 bsl 41]]"), "[{5,4},out,out]");
 }

@@ -43,6 +43,47 @@ fn what_erlc_takes_is_within_the_limits() {
 }
 
 #[test]
+fn parts_wait_for_the_term_that_they_go_into() {
+    let length = |element: fn(usize) -> String| {
+        assert_computes(&format!("f(X) -> [{}].", joined(1500, element)), "length(m:f(7))", "1500");
+        assert_computes(&format!("f(X) -> lists:reverse([{}]).", joined(1500, element)), "length(m:f(7))", "1500");
+    };
+    length(|n| format!("{{{n}, [X, {{X}}]}}"));
+    length(|n| format!("fun() -> X + {n} end"));
+}
+
+#[test]
+fn a_binary_may_have_more_segments_than_there_are_registers() {
+    let segments = joined(1500, |n| format!("X:8, {}/utf16-native", 200 + n));
+    assert_computes(&format!("f(X) -> <<{segments}>>."), "byte_size(m:f(7))", "4500");
+}
+
+#[test]
+fn any_number_of_floats_may_be_alive() {
+    let (bound, sum) = (joined(300, |n| format!("V{n} = X / 2 + {n}")), variables(300).replace(',', " + "));
+    assert_computes(&format!("f(X) -> {bound}, {sum}."), "m:f(1)", "4.5e4");
+}
+
+#[test]
+fn a_large_record_is_updated() {
+    let fields = joined(5000, |index| format!("f{index} = 0"));
+    let body = format!("-record(r, {{{fields}}}). f(X) -> R = (m:f({{}}, X))#r{{f1 = X, f4999 = 2}}, R#r.f1 + R#r.f4999.");
+    let body = format!("-export([f/2]). {body} f(_, _) -> #r{{}}.");
+    assert_computes(&body, "m:f(7)", "9");
+}
+
+#[test]
+fn inlining_a_chain_of_functions_copies_a_bounded_part_of_it() {
+    let size = |length: usize| {
+        let chain: String = (0..length).map(|n| format!("g{n}(X) -> g{}({{X}}).\n", n + 1)).collect();
+        let sandbox = module(&format!("-compile([inline, export_all]). f(X) -> g0(X). {chain} g{length}(X) -> X."));
+        sandbox.compile(&["-W0", "m.erl"]).ok();
+        std::fs::metadata(sandbox.path("m.beam")).unwrap().len()
+    };
+    assert!(size(400) < 5 * size(100));
+}
+
+#[test]
 fn nesting_is_bounded() {
     assert_refused(&format!("f(X) -> {}.", nested("(", 200_001, ")")), "m.erl:2:200009: nested more than");
     assert_refused(&format!("-type t(X) :: {}. f(X) -> X.", nested("[", 200_001, "]")), "nested more than");

@@ -3,14 +3,15 @@
 -export([main/1]).
 
 -define(PROGRAMS_PER_MODULE, 10).
--define(UNOPTIMISED, [no_copt, no_bool_opt, no_ssa_opt, no_bsm_opt, no_postopt]).
+-define(UNOPTIMISED, [no_copt, no_bool_opt, no_ssa_opt, no_share_opt, no_recv_opt, no_bsm_opt, no_throw_opt, no_postopt]).
 
 -type verdict() :: agree | no_reference | {differ, Flags :: [string()], Expected :: term(), Found :: term()}.
 
--doc "Takes the ecc program, a scratch folder, the number of functions and the first seed.".
+-doc "Takes the ecc program, the `erl` that runs the code, a scratch folder, the number of functions and the first seed.".
 -spec main([string()]) -> no_return().
-main([Ecc, Folder, Functions, FirstSeed]) ->
+main([Ecc, Erl, Folder, Functions, FirstSeed]) ->
     put(ecc, Ecc),
+    put(erl, Erl),
     ok = file:set_cwd(Folder),
     start_vm(),
     Count = ceil(list_to_integer(Functions) / generator:functions_per_program() / ?PROGRAMS_PER_MODULE),
@@ -24,18 +25,18 @@ main([Ecc, Folder, Functions, FirstSeed]) ->
 -spec check_module(pos_integer()) -> [agree | differ | no_reference].
 check_module(First) ->
     Programs = [generator:program(Seed) || Seed <- lists:seq(First, First + ?PROGRAMS_PER_MODULE - 1)],
-    case judge(parse(generator:source(Programs)), Programs) of
+    case judge(generator:source(Programs), Programs) of
         agree -> [agree || _ <- Programs];
         _ -> [check_program(Program) || Program <- Programs]
     end.
 
 -spec check_program(generator:program()) -> agree | differ | no_reference.
 check_program(#{entry := Entry} = Program) ->
-    Forms = parse(generator:source([Program])),
-    case judge(Forms, [Program]) of
+    Source = generator:source([Program]),
+    case judge(Source, [Program]) of
         {differ, _, _, _} ->
-            Small = shrinker:shrink(Forms, fun(Candidate) -> still_differs(Candidate, Program) end),
-            io:format("%% ~s: ~tp~n~ts~n", [Entry, judge(Small, [Program]), print(Small)]),
+            Small = shrinker:shrink(parse(Source), fun(Candidate) -> still_differs(Candidate, Program) end),
+            io:format("%% ~s: ~tp~n~ts~n", [Entry, judge(print(Small), [Program]), print(Small)]),
             differ;
         Verdict -> Verdict
     end.
@@ -44,38 +45,47 @@ check_program(#{entry := Entry} = Program) ->
 -spec still_differs([erl_parse:abstract_form()], generator:program()) -> boolean().
 still_differs(Forms, Program) ->
     try print(Forms) of
-        Source -> is_tuple(judge(parse(Source), [Program]))
+        Source -> is_tuple(judge(Source, [Program]))
     catch
         error:_ -> false
     end.
 
-%% OTP's optimiser has faults of its own, so where ecc differs from it, the unoptimised code decides.
--spec judge([erl_parse:abstract_form()], [generator:program()]) -> verdict().
-judge(Forms, Programs) ->
-    case compare(Forms, Programs, []) of
-        agree -> agree;
-        Verdict ->
-            case compare(Forms, Programs, ?UNOPTIMISED) of
-                no_reference -> Verdict;
-                Second -> Second
-            end
-    end.
-
--spec compare([erl_parse:abstract_form()], [generator:program()], [atom()]) -> verdict().
-compare(Forms, Programs, Options) ->
+%% OTP's optimiser has faults of its own and takes most of the time, so results are judged by the unoptimised code. But
+%% growth must be no worse than the optimised code's.
+-spec judge(unicode:chardata(), [generator:program()]) -> verdict().
+judge(Source, Programs) ->
+    Forms = parse(Source),
     maybe
-        {ok, random_program, Beam} ?= quietly(fun() -> compile:forms(Forms, [return_errors | Options]) end),
-        [_ | _] = Expected ?= run(Beam, Programs),
-        false ?= lists:member(exhausted, Expected),
-        ok = file:write_file("random_program.erl", unicode:characters_to_binary(print(Forms))),
-        Runs = [{Flags, run_with_ecc(Flags, Programs)} || Flags <- [[], ["+check_assumptions"]]],
+        {ok, Plain} ?= reference(Forms, Programs, ?UNOPTIMISED),
+        {ok, Optimised} ?= case lists:any(fun(#{grows := Grows}) -> Grows end, Programs) of
+                               true -> reference(Forms, Programs, []);
+                               false -> {ok, Plain}
+                           end,
+        Expected = [[{Result, Growth} || {Result, _} <- Results && {_, Growth} <- Growths]
+                    || Results <- Plain && Growths <- Optimised],
+        Runs = [{Flags, forgive(Expected, run_with_ecc(Flags, Programs))} || Flags <- [[], ["+check_assumptions"]]],
         case [{Flags, Found} || {Flags, Found} <- Runs, Found =/= Expected] of
             [] -> agree;
             [{Flags, Found} | _] -> list_to_tuple([differ, Flags | first_difference(Expected, Found)])
         end
+    end.
+
+-spec reference([erl_parse:abstract_form()], [generator:program()], [atom()]) -> {ok, [probe:behaviour()]} | no_reference.
+reference(Forms, Programs, Options) ->
+    maybe
+        {ok, random_program, Beam} ?= quietly(fun() -> compile:forms(Forms, [return_errors | Options]) end),
+        [_ | _] = Behaviours ?= run(Beam, Programs),
+        false ?= lists:member(exhausted, Behaviours),
+        {ok, Behaviours}
     else
         _ -> no_reference
     end.
+
+%% Code may grow less than expected.
+-spec forgive(term(), term()) -> term().
+forgive([Expected | Rest], [Found | Others]) -> [forgive(Expected, Found) | forgive(Rest, Others)];
+forgive({_, Allowed}, {Result, Growth}) when is_list(Growth) -> {Result, case Growth -- Allowed of [] -> Allowed; _ -> Growth end};
+forgive(_, Found) -> Found.
 
 %% OTP's compiler prints when it crashes, whatever its options say.
 -spec quietly(fun(() -> Result)) -> Result.
@@ -120,14 +130,16 @@ run(Beam, Programs) ->
 
 -spec start_vm() -> ok.
 start_vm() ->
-    {ok, Peer, _} = peer:start(#{connection => standard_io, args => ["-pa", filename:dirname(code:which(probe))]}),
+    {ok, Peer, _} = peer:start(#{exec => get(erl), connection => standard_io, wait_boot => 120_000,
+                                 args => ["-pa", filename:dirname(code:which(probe))]}),
     put(vm, Peer),
     ok.
 
+%% Leaves the file for ecc to compile.
 -spec parse(unicode:chardata()) -> [erl_parse:abstract_form()].
 parse(Source) ->
-    ok = file:write_file("generated.erl", Source),
-    {ok, Forms} = epp:parse_file("generated.erl", []),
+    ok = file:write_file("random_program.erl", unicode:characters_to_binary(Source)),
+    {ok, Forms} = epp:parse_file("random_program.erl", []),
     [Form || Form <- tl(Forms), element(1, Form) =/= eof].
 
 -spec print([erl_parse:abstract_form()]) -> unicode:chardata().

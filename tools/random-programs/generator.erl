@@ -3,7 +3,7 @@
 -export([program/1, source/1, functions_per_program/0]).
 -export_type([program/0]).
 
--type program() :: #{entry := atom(), text := string(), inputs := [[term()]]}.
+-type program() :: #{entry := atom(), text := string(), inputs := [[term()]], grows := boolean()}.
 -type type() :: grammar:type().
 
 -define(LOCAL_FUNCTIONS, 3).
@@ -27,20 +27,28 @@ program(Seed) ->
     _ = rand:seed(exsss, Seed),
     put(variables, 0),
     Names = [lists:concat([f, Seed, "_", Index]) || Index <- lists:seq(1, ?LOCAL_FUNCTIONS)],
+    %% Programs that are measured for growth come ten in a row, so that few modules need erlc's optimiser.
     {Results, Functions, Types} =
-        case Seed rem 3 of
-            0 -> {[flow], grammar:flow_functions(), [flow, flow, flow, flow]};
+        case {(Seed - 1) div 10 rem 16, Seed rem 3} of
+            {7, _} -> {[loop], growth_grammar:loop_functions(), [int]};
+            {15, _} -> {[ask], growth_grammar:ask_functions(), [int]};
+            {_, 0} -> {[flow], grammar:flow_functions(), [flow, flow, flow, flow]};
             _ -> {grammar:types(), grammar:functions(), [int, int, float, bin, list, rec, one_of(grammar:types())]}
         end,
+    Grows = lists:member(Results, [[loop], [ask]]),
     Local = fun(Name, Known) -> local_function(Name, one_of(Results), weighted(Functions), Known) end,
     {Locals, Scope} = lists:mapfoldl(Local, #scope{}, Names),
     Head = lists:join(", ", [lists:concat(["`+", Type, "`"]) || Type <- Types]),
-    Calls = [["catch `call ", Name, "`, "] || Name <- Names],
     Entry = lists:concat([f, Seed]),
-    Template = lists:flatten(["`self`(", Head, ")`!` -> {", Calls, "catch `", atom_to_list(lists:last(Results)), "`}."]),
+    Calls = case Results of
+                [loop] -> [["catch ", Name, "(200, `int`)"] || Name <- Names];
+                [ask] -> [["probe:mailbox(fun() -> R = `make_ref()|monitor(process, self())`, ", Name, "(R) end)"] || Name <- Names];
+                _ -> [["catch `call ", Name, "`"] || Name <- Names] ++ [["catch `", atom_to_list(lists:last(Results)), "`"]]
+            end,
+    Template = lists:flatten(["`self`(", Head, ")`!` -> {", lists:join(", ", Calls), "}."]),
     Text = ["-export([", Entry, "/", integer_to_list(length(Types)), "]). \n", fill(Template, any, Scope#scope{self = Entry}), "\n", Locals],
-    Inputs = [[input(Type) || Type <- Types] || _ <- lists:seq(1, ?INPUTS)],
-    #{entry => list_to_atom(Entry), text => lists:flatten(Text), inputs => Inputs}.
+    Inputs = [[input(Type) || Type <- Types] || _ <- lists:seq(1, if Grows -> 2; true -> ?INPUTS end)],
+    #{entry => list_to_atom(Entry), text => lists:flatten(Text), inputs => Inputs, grows => Grows}.
 
 -doc "The module `random_program` with these programs. Exports come first, as the language demands.".
 -spec source([program()]) -> string().
@@ -70,10 +78,13 @@ input(Type) ->
 now_and_then_any(Type) -> weighted([{1, any}, {39, Type}]).
 
 -spec expression(type(), #scope{}) -> iolist().
-expression(flow, #scope{depth = Depth} = Scope) ->
-    case rand:uniform(5) =< Depth + 1 of
-        true -> fill(weighted(grammar:flows()), flow, Scope#scope{depth = Depth - 1});
-        false -> leaf(flow, Scope)
+expression(Type, #scope{depth = Depth} = Scope) when Type =:= flow; Type =:= loop; Type =:= ask ->
+    Deeper = Scope#scope{depth = Depth - 1},
+    case {rand:uniform(5) =< Depth + 1, Type} of
+        {true, flow} -> fill(weighted(grammar:flows()), flow, Deeper);
+        {false, flow} -> leaf(flow, Scope);
+        {true, _} -> fill(weighted(growth_grammar:around(Type)), Type, Deeper);
+        {false, _} -> fill(weighted(growth_grammar:innermost(Type)), Type, Deeper)
     end;
 expression(Wanted, #scope{depth = Depth, in_guard = InGuard} = Scope) ->
     Type = now_and_then_any(Wanted),
@@ -117,6 +128,9 @@ fill([Text, Hole | Rest], Type, Outer, Scope, New) ->
 -spec hole([string()], type(), #scope{}) -> iolist().
 hole([_, _ | _] = Words, _, _) -> one_of(Words);
 hole(["self"], _, Scope) -> Scope#scope.self;
+hole(["earlier"], _, #scope{functions = []}) -> "probe:hide";
+hole(["earlier"], _, Scope) -> element(1, one_of(Scope#scope.functions));
+hole(["any function"], _, Scope) -> one_of([Scope#scope.self | [Name || {Name, _, _} <- Scope#scope.functions]]);
 hole(["leaf"], Type, Scope) -> leaf(Type, Scope#scope{in_guard = true});
 hole(["=" ++ Type], _, _) -> one_of(grammar:literals(list_to_atom(Type)));
 hole(["guard"], _, Scope) ->

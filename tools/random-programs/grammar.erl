@@ -15,11 +15,12 @@ A template is Erlang text with holes in back quotes:
 | `leaf` | A variable or a literal of the type being made |
 | `a|b|c` | One of these words |
 | `call`, `self` | A call to an earlier function; the name of the function being made |
+| `earlier`, `any function` | The name of an earlier function; that, or the name of this one |
 """.
 -export([types/0, literals/1, in_guards/1, in_bodies/1, of_any_type/0, functions/0, flows/0, flow_functions/0]).
 -export_type([type/0, template/0]).
 
--type type() :: int | float | bool | atom | list | tuple | bin | map | rec | any | flow.
+-type type() :: int | float | bool | atom | list | tuple | bin | map | rec | any | flow | loop | ask.
 -type template() :: {Weight :: pos_integer(), string()}.
 
 -spec types() -> [type()].
@@ -29,6 +30,7 @@ types() -> [int, int, int, float, bool, atom, list, tuple, bin, bin, map, rec, r
 literals(small) -> ["0", "1", "2", "3", "7", "8", "16", "63", "(-1)"];
 literals(int) ->
     literals(small) ++ ["127", "255", "256", "(-128)", "65535", "16#10FFFF", "16#7FFFFFFF", "16#FFFFFFFF"] ++
+        ["((1 bsl 27) - 1)", "(1 bsl 27)", "(-(1 bsl 27))", "(-(1 bsl 27) - 1)", "(1 bsl 31)", "(-(1 bsl 31))", "(1 bsl 32)"] ++
         ["(1 bsl 58)", "((1 bsl 59) - 1)", "(1 bsl 59)", "(-(1 bsl 59))", "(-(1 bsl 59) - 1)", "(1 bsl 62)"] ++
         ["((1 bsl 63) - 1)", "(-(1 bsl 63))", "(1 bsl 64)"];
 literals(float) -> ["(+0.0)", "(-0.0)", "1.0", "(-1.0)", "0.5", "255.0", "1.0e308", "5.0e-324", "576460752303423488.0"];
@@ -125,6 +127,12 @@ of_any_type() ->
      {3, "case `bool` of true -> `same`; `false|_` -> `same` end"},
      {4, "case `int` of `=int` -> `same`; `+int``!` when `1` `>|>=` `=int`, `1` `<|=<` `=int` -> `same``;`; "
          "`+int``!` -> `same` end"},
+     {2, "begin `+int` = `int` `div 3|band 16#FFFFFFFFFF|bsr 1``!`, `+any` = `any``!`, "
+         "if `1` `>|>=` `=int`, `1` `<|=<` `=int` -> probe:note({`1`, `2`}), `same`; true -> `same` end end"},
+     {1, "case <<(`int`):`31|32|33|64`, (`bin`)/bits>> of <<`=int`:`31|32|33|64`, `+bin`/bits>>`!` -> `same``;`; "
+         "<<255, `255|128|0`, `255|0`, `+int`, _/bits>>`!` -> `same``;`; _ -> `same` end"},
+     {1, "begin `+bin` = << <<Byte>> || Byte <- probe:hide([1]) >>`!`, self() ! `any`, self() ! <<1, 2>>, "
+         "receive `+any` when `2` =:= <<`1`/binary, `2|3`>> -> `same`; `+any``!` when `guard` -> `same``;` after 0 -> `same` end end"},
      {1, "case `float` of `=float` -> `same`; `+float``!` when `guard` -> `same``;`; _ -> `same` end"},
      {3, "case `any` of `=atom` -> `same`; {`=atom`, `+any`}`!` when `guard` -> `same``;`; "
          "[`+int`|`+list`]`!` -> `same``;`; `+int``!` when is_integer(`4`) -> `same``;`; _ -> `same` end"},
@@ -156,7 +164,10 @@ of_any_type() ->
 
 -doc "Functions, with the types of their parameters. The recursive ones shrink their first argument.".
 -spec functions() -> [{pos_integer(), {[type() | same], string()}}].
-functions() ->
+functions() -> [{6 * Weight, Function} || {Weight, Function} <- small_functions()] ++ large_functions().
+
+-spec small_functions() -> [{pos_integer(), {[type() | same], string()}}].
+small_functions() ->
     [{4, {[int, same], "`self`(`+int`, `+same`)`!` when `guard` -> `same``;`; `self`(`+int`, `+same`)`!` -> `same`."}},
      {2, {[any, bin, rec], "`self`(`+any`, `+bin`, `+rec`)`!` -> `same`."}},
      {2, {[float, int], "`self`(`+float`, `+int`)`!` when is_float(`1`), is_integer(`2`) -> `same`."}},
@@ -166,6 +177,21 @@ functions() ->
                        "`self`(<<_, Rest/`binary|bits`>>, Last) -> `self`(Rest, Last); `self`(`+bin`, `+same`)`!` -> `same`."}},
      {2, {[int, same], "`self`(`+int`, `+same`)`!` when is_integer(`1`), `1` > 0 -> `self`((`1` - 1) `rem 4|band 3`, `same`)`;`; "
                        "`self`(`+int`, `+same`)`!` -> `same`."}}].
+
+%% These go past what one instruction or the float registers can hold.
+-spec large_functions() -> [{pos_integer(), {[type() | same], string()}}].
+large_functions() ->
+    Each = fun(Count, Format, Separator) ->
+               lists:flatten(lists:join(Separator, [string:replace(Format, "#", integer_to_list(N), all) || N <- lists:seq(1, Count)]))
+           end,
+    Text = "\"" ++ Each(30, "\\376#", "") ++ "\"",
+    [{1, {[float], "`self`(`+float`)`!` -> Start = `1` / 2, " ++ Each(135, "F# = Start / #", ", ") ++
+                   ", probe:note(" ++ Each(135, "F#", " + ") ++ "), `same`."}},
+     {1, {[int, bin], "`self`(`+int`, `+bin`)`!` -> case probe:hide(<<" ++ Text ++ ", `1`, `2`/bits>>) of "
+                      "<<" ++ Text ++ ", `=small`, `+bin`/binary>>`!` -> `same``;`; <<" ++ Text ++ ", `+int`:12, _/bits>>`!` -> `same``;`; "
+                      "`+bin``!` -> `same` end."}},
+     {1, {[int, bin], "`self`(`+int`, `+bin`)`!` -> case <<`1`:300, `2`/bits>> of "
+                      "<<" ++ Each(30, "B#:9/little", ", ") ++ ", `+bin`/bits>>`!` -> probe:note([" ++ Each(30, "B#", ", ") ++ "]), `same` end."}}].
 
 -doc """
 The templates of the type `flow`, which has programs of its own. They compute little, and move many variables through calls,

@@ -1,12 +1,17 @@
 -module(probe).
 -moduledoc "Runs compiled programs and records all that they do. It has a VM of its own, which wrong code may crash.".
--export([run/2, note/1, hide/1]).
+-export([run/2, note/1, hide/1, stack/0, mailbox/1]).
 -export_type([behaviour/0]).
 
--type behaviour() :: [{Outcome :: term(), Notes :: [term()], Unread :: non_neg_integer()}] | exhausted.
+-type behaviour() :: [observation()] | exhausted.
+-type observation() :: {{Outcome :: term(), Notes :: [term()], Unread :: non_neg_integer()}, Growth :: [growth()]}.
+%% What has grown with the size of the work, at which measurement.
+-type growth() :: {stack | reductions, pos_integer()}.
 
 -define(MAX_HEAP_WORDS, 4_000_000).
 -define(MAX_MILLISECONDS, 5000).
+-define(SHALLOW_WORDS, 150).
+-define(OLD_MESSAGES, 600).
 
 -doc "What each program of the module `random_program` does with each of its inputs.".
 -spec run(binary(), [generator:program()]) -> [behaviour()].
@@ -26,6 +31,29 @@ note(Value) ->
 -spec hide(Value) -> Value.
 hide(Value) -> Value.
 
+-doc "Called at the end of a long loop, to see whether that has run in constant stack.".
+-spec stack() -> ok.
+stack() ->
+    {stack_size, Words} = process_info(self(), stack_size),
+    measured(stack, Words > ?SHALLOW_WORDS).
+
+-doc "Does some work behind many old messages, to see whether it looks at them.".
+-spec mailbox(fun(() -> Result)) -> Result.
+mailbox(Work) ->
+    lists:foreach(fun(Number) -> self() ! {old, Number} end, lists:seq(1, ?OLD_MESSAGES)),
+    true = garbage_collect(),
+    {reductions, Before} = process_info(self(), reductions),
+    Result = Work(),
+    {reductions, After} = process_info(self(), reductions),
+    measured(reductions, After - Before > ?OLD_MESSAGES - 50),
+    _ = note(flush(0)),
+    Result.
+
+-spec measured(stack | reductions, boolean()) -> ok.
+measured(What, HasGrown) ->
+    put(measurements, [{What, HasGrown} | get(measurements)]),
+    ok.
+
 -spec within_limits(fun(() -> behaviour())) -> behaviour().
 within_limits(Work) ->
     Limit = #{size => ?MAX_HEAP_WORDS, error_logger => false, include_shared_binaries => true},
@@ -35,11 +63,13 @@ within_limits(Work) ->
     receive {'DOWN', Monitor, _, _, _} -> _ = timer:cancel(Timer) end,
     receive {Pid, Behaviour} -> Behaviour after 0 -> exhausted end.
 
--spec observe(atom(), [term()]) -> {term(), [term()], non_neg_integer()}.
+-spec observe(atom(), [term()]) -> observation().
 observe(Entry, Input) ->
     put(notes, []),
+    put(measurements, []),
     Outcome = try apply(random_program, Entry, Input) catch Class:Reason -> {Class, Reason} end,
-    {comparable({Outcome, Input}), comparable(get(notes)), flush(0)}.
+    Growth = [{What, Number} || {Number, {What, true}} <- lists:enumerate(lists:reverse(get(measurements)))],
+    {{comparable({Outcome, Input}), comparable(get(notes)), flush(0)}, Growth}.
 
 -spec flush(non_neg_integer()) -> non_neg_integer().
 flush(Count) -> receive _ -> flush(Count + 1) after 0 -> Count end.

@@ -29,6 +29,7 @@ pub mod code;
 mod compact;
 mod container;
 mod crypto;
+pub mod limits;
 pub mod listing;
 mod read;
 mod types;

@@ -9,7 +9,8 @@ fn verdict(body: &str) -> String {
          {{function,f,1,2}}. {{label,1}}. {{func_info,{{atom,m}},{{atom,f}},1}}. {{label,2}}. {body}"
     );
     let listing = Listing::from_terms(&consult::str(&text).unwrap()).unwrap();
-    beam_lib::validate(&listing.module).map_or_else(|violation| violation.to_string(), |()| "valid".into())
+    let checked = beam_lib::validate(&listing.module).and_then(|()| beam_lib::limits::validate(&listing.module));
+    checked.map_or_else(|violation| violation.to_string(), |()| "valid".into())
 }
 
 #[track_caller]
@@ -89,4 +90,41 @@ fn a_match_context_has_one_holder() {
 #[test]
 fn control_stays_within_the_function() {
     assert_refused("{move,nil,{x,0}}.", "control runs past the end of the function");
+}
+
+#[test]
+fn operands_stay_within_what_every_vm_handles() {
+    assert_refused("{fconv,{x,0},{fr,128}}. return.", "the JITs have 128 float registers");
+    let update = "{test_heap,513,1}. {update_record,{atom,copy},512,{x,0},{x,0},{list,[1,nil]}}. return.";
+    assert_refused(update, "a tuple of 512 elements or more");
+    let matching = |commands: &str| format!("{MATCH} {{bs_match,{{f,1}},{{x,0}},{{commands,[{commands}]}}}}. if_end.");
+    assert_eq!(verdict(&matching("{ensure_at_least,31,1},{'=:=',nil,31,1}")), "valid");
+    assert_refused(&matching("{ensure_at_least,32,1},{'=:=',nil,32,1}"), "at most 31 bits at a time");
+    assert_refused(&matching(&["{skip,1}"; 65].join(",")), "across this many commands");
+    let mixed = "{select_val,{x,0},{f,1},{list,[{atom,a},{f,1},{integer,1},{f,1}]}}.";
+    assert_refused(mixed, "all atoms or all integers");
+}
+
+#[test]
+fn no_range_test_is_offered_that_the_jit_gets_wrong() {
+    let range = |before: &str, subject: &str, low: i64, high: i64| {
+        format!(
+            "{before} {{test,is_ge,{{f,1}},[{subject},{{integer,{low}}}]}}.
+             {{test,is_ge,{{f,1}},[{{integer,{high}}},{subject}]}}. return."
+        )
+    };
+    let typed = "{tr,{x,0},{t_integer,any}}";
+    assert_eq!(verdict(&range("", typed, 0, (1 << 27) - 1)), "valid");
+    assert_refused(&range("", typed, -1, (1 << 27) - 1), "bounds this wide");
+    assert_eq!(verdict(&range("", "{x,0}", 0, 1 << 40)), "valid");
+    assert_eq!(verdict(&range("{test,is_integer,{f,1},[{x,0}]}.", typed, 0, 1 << 40)), "valid");
+    assert_refused(&range("", "{x,0}", 2, 1), "as if their bounds ascended");
+}
+
+#[test]
+fn code_can_be_assembled_again_by_otp() {
+    let stacked = "{allocate,1,1}. {move,{x,0},{y,0}}. {call_fun2,{atom,unsafe},0,{y,0}}. {deallocate,1}. return.";
+    assert_refused(stacked, "only a fun in an X register");
+    let unplaced = "{allocate,1,1}. {'try',{y,0},{f,3}}. {badrecord,{x,0}}. {label,3}. {try_case,{y,0}}. if_end.";
+    assert_refused(unplaced, "shares it across a try");
 }

@@ -5,8 +5,7 @@ use ssa::ir::Value;
 use ssa::types::{Kinds, Type};
 use term::{Term, atom};
 
-use crate::data::Args;
-use crate::emitter::Emitter;
+use crate::registers::{Args, Registers};
 
 const PLAIN_TESTS: [(Kinds, Opcode); 8] = [
     (Kinds::FLOAT, Opcode::IsFloat),
@@ -56,23 +55,21 @@ fn alternatives(ty: &Type, value: Arg, has_records: bool) -> Vec<Alternative> {
     all.filter(|(kinds, _)| ty.may_be(*kinds)).map(|(_, tests)| tests).collect()
 }
 
-impl Emitter<'_> {
-    /// A value of another type raises `{badmatch, {wrong_assumption, Type}}`.
-    pub(crate) fn check(&mut self, inst: Value) {
-        self.initialise_slots();
-        let (ty, value) = (self.function.hint(inst, 0), self.source(self.function.args(inst)[0]));
-        let passed = self.code.new_label();
-        for tests in alternatives(ty, value, self.options.release >= term::Release::Otp29) {
-            let next = self.code.new_label();
-            for (opcode, operands) in tests {
-                self.code.push(opcode, [Arg::Label(next)].into_iter().chain(operands));
-            }
-            self.emit(Opcode::Jump, [Arg::Label(passed)]);
-            self.continue_at(next);
+/// A value of another type raises `{badmatch, {wrong_assumption, Type}}`.
+pub(crate) fn write(regs: &mut Registers, inst: Value) {
+    regs.initialise_slots();
+    let (ty, value) = (regs.function.hint(inst, 0), regs.source(regs.function.args(inst)[0]));
+    let passed = regs.code.new_label();
+    for tests in alternatives(ty, value, regs.options.release >= term::Release::Otp29) {
+        let next = regs.code.new_label();
+        for (opcode, operands) in tests {
+            regs.code.push(opcode, [Arg::Label(next)].into_iter().chain(operands));
         }
-        self.code.line(self.function[inst].line);
-        let reason = self.code.constant(&Term::tuple([atom!("wrong_assumption").into(), Term::binary(ty.to_string())]));
-        self.emit(Opcode::Badmatch, [reason]);
-        self.continue_at(passed);
+        regs.emit(Opcode::Jump, [Arg::Label(passed)]);
+        regs.continue_at(next);
     }
+    regs.code.line(regs.function[inst].line);
+    let reason = regs.code.constant(&Term::tuple([atom!("wrong_assumption").into(), Term::binary(ty.to_string())]));
+    regs.emit(Opcode::Badmatch, [reason]);
+    regs.continue_at(passed);
 }

@@ -13,6 +13,8 @@ use rustc_hash::{FxHashMap, FxHasher};
 use ssa::ir::{Block, Function, Span};
 use term::{Atom, Term};
 
+use crate::fusion;
+
 /// What must be the same for two chunks to be shared: the handler, the size of the frame, and whether a message is
 /// being matched.
 type Context = (Option<Block>, Option<usize>, bool);
@@ -37,22 +39,6 @@ pub(crate) struct Code {
 
 fn location(line: Line) -> Arg {
     Arg::Line((line.number != 0).then_some((line.file, line.number)))
-}
-
-/// Whether the JIT would fuse two `is_ge` with these operands into a wrong test. It takes for granted that their
-/// constants ascend; where they do not, the second outcome is certain, and the strict comparison gives it too.
-fn fuses_wrongly(first: &[Arg], second: &[Arg]) -> bool {
-    let bound = |operands: &[Arg]| match *operands {
-        [_, Arg::Register(register) | Arg::Typed(register, _), Arg::Integer(min)] => Some((register, true, min)),
-        [_, Arg::Integer(max), Arg::Register(register) | Arg::Typed(register, _)] => Some((register, false, max)),
-        _ => None,
-    };
-    match (bound(first), bound(second)) {
-        (Some((a, true, low)), Some((b, _, high))) | (Some((b, false, high)), Some((a, true, low))) => {
-            a == b && low > high
-        }
-        _ => false,
-    }
 }
 
 impl Code {
@@ -113,6 +99,10 @@ impl Code {
 
     pub fn line(&mut self, line: Line) {
         self.push(Opcode::Line, [location(line)]);
+    }
+
+    pub fn executable_line(&mut self, line: Line, index: u32) {
+        self.push(Opcode::ExecutableLine, [Arg::Line(Some((line.file, line.number))), Arg::Unsigned(index.into())]);
     }
 
     fn literal(&mut self, term: &Term) -> u32 {
@@ -227,6 +217,7 @@ impl Code {
             }
         }
         let numbers = self.number_labels();
+        self.mend_fusions(&numbers);
         let mut code = code::Function::new(function.name);
         (code.entry, code.label_count) = (Label(2), numbers.iter().copied().max().unwrap_or(2));
         code.reserve(self.instructions.len() + self.chunks.len() + 3, self.operands.len() + self.chunks.len() + 5);
@@ -244,8 +235,32 @@ impl Code {
         code
     }
 
+    /// Looks at each run of instructions that the loader sees with no label between them.
+    fn mend_fusions(&mut self, numbers: &[u32]) {
+        let mut latest: [Option<(Opcode, Span)>; 2] = [None; 2];
+        for chunk in &self.chunks {
+            if numbers[chunk.label.0 as usize] != 0 {
+                latest = [None; 2];
+            }
+            for (opcode, span) in &mut self.instructions[chunk.instructions.clone()] {
+                if let (Opcode::IsGe, [before, Some((Opcode::IsGe, first))]) = (*opcode, latest) {
+                    let [mut ours, mut theirs]: [[Arg; 3]; 2] = [first, *span]
+                        .map(|span| self.operands[span.range()].try_into().expect("a label and two terms"));
+                    let before = before.map(|(opcode, span)| (opcode, &self.operands[span.range()]));
+                    *opcode = fusion::mend(before, &mut ours, &mut theirs);
+                    self.operands[first.range()].copy_from_slice(&ours);
+                    self.operands[span.range()].copy_from_slice(&theirs);
+                }
+                if !matches!(opcode, Opcode::Annotation | Opcode::Line) {
+                    latest = [latest[1], Some((*opcode, *span))];
+                }
+            }
+        }
+    }
+
     fn write_chunks(&self, code: &mut code::Function, numbers: &[u32], mut line: Arg) {
-        let mut last_comparison: &[Arg] = &[];
+        // When OTP assembles the code again, only a `line` keeps it from sharing a block in a `try` with one outside.
+        let repeats_lines = self.instructions.iter().any(|(opcode, _)| matches!(opcode, Opcode::Try | Opcode::Catch));
         for chunk in &self.chunks {
             let instructions = &self.instructions[chunk.instructions.clone()];
             // The loader wants `wait_timeout` directly after its label.
@@ -256,20 +271,10 @@ impl Code {
             for index in 0..instructions.len().max(1) {
                 if let Some(label) = label.filter(|_| index == label_at) {
                     code.push(Opcode::Label, label);
-                    last_comparison = &[];
+                    line = if repeats_lines && label_at == 0 { Arg::Nil } else { line };
                 }
-                let Some(&(mut opcode, span)) = instructions.get(index) else { break };
-                let (mut operands, swapped);
-                operands = &self.operands[span.range()];
-                match opcode {
-                    Opcode::IsGe if fuses_wrongly(last_comparison, operands) => {
-                        swapped = [operands[0], operands[2], operands[1]];
-                        (opcode, operands, last_comparison) = (Opcode::IsLt, &swapped, &[]);
-                    }
-                    Opcode::IsGe => last_comparison = &self.operands[span.range()],
-                    Opcode::Annotation => {}
-                    _ => last_comparison = &[],
-                }
+                let Some(&(opcode, span)) = instructions.get(index) else { break };
+                let operands = &self.operands[span.range()];
                 if opcode != Opcode::Line || std::mem::replace(&mut line, operands[0]) != operands[0] {
                     code.push(
                         opcode,

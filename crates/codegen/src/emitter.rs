@@ -1,49 +1,26 @@
-//! The walk over a function's blocks, with the frame and the heap that they need.
+//! The walk over a function's blocks, which hands each instruction to the part that writes it.
 
-use beam_lib::code::{self, Opcode, Operand as Arg};
-use lower::ops::Line;
-use lower::tree::{self, Callee};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use beam_lib::code::{self, Opcode};
+use lower::tree;
 use ssa::Pass;
-use ssa::ir::{Block, Function, Op, Table, Value};
+use ssa::ir::{Block, Function, Op, Value};
 use ssa::liveness::Liveness;
 
-use crate::Options;
 use crate::chunks::Code;
+use crate::edges::{Edges, OnFailure};
 use crate::floats::Floats;
-use crate::frames::Frames;
-use crate::lifetimes::Lifetimes;
-use crate::registers::{Content, State};
+use crate::heap::{self, Reservations};
+use crate::moves::Moves;
+use crate::options::Options;
+use crate::registers::Registers;
+use crate::{branches, calls, check, construction, data, matching, regions};
 
-pub(crate) struct Emitter<'a> {
-    pub core: &'a tree::Module<'a>,
-    pub function: &'a Function,
-    pub options: Options,
-    pub code: &'a mut Code,
-    pub liveness: &'a Liveness,
-    pub lifetimes: Lifetimes,
-    pub frames: Option<Frames>,
-    pub floats: Floats,
-    pub block: Block,
-    /// The block that comes next in the code.
-    pub next: Option<Block>,
-    pub state: State,
-    /// What all edges so far to each block agree on.
-    pub arriving: Table<Block, Option<Box<State>>>,
-    /// The X register that each value was made in.
-    pub registers: Table<Value, u16>,
-    /// The X register in which each value is next wanted.
-    pub wishes: Table<Value, Option<u16>>,
-    /// The X registers that hold constants for the current instruction.
-    pub scratch: SmallVec<[u16; 2]>,
-    /// What the validator has seen tested since the last label: for a tuple its size, else zero.
-    pub shapes: FxHashMap<Value, u32>,
-    pub out_of_registers: bool,
-    /// The time up to which the heap has been reserved.
-    reserved_until: u32,
-    /// The time from which no garbage collection comes before the X registers are rearranged.
-    calm_from: u32,
+struct Emitter<'a> {
+    core: &'a tree::Module<'a>,
+    regs: Registers<'a>,
+    edges: Edges,
+    floats: Floats,
+    reservations: Reservations,
 }
 
 /// `None` if the function needs more registers than there are.
@@ -58,248 +35,131 @@ pub(crate) fn function(
     let liveness = Liveness::new(function);
     let mut emitter = Emitter {
         core,
-        function,
-        options,
-        code,
-        liveness: &liveness,
-        lifetimes: Lifetimes::new(function),
-        frames: Frames::new(function),
+        regs: Registers::new(function, &liveness, options, code),
+        edges: Edges::new(function),
         floats: Floats::new(function),
-        block: Block::ENTRY,
-        next: None,
-        state: State::default(),
-        arriving: function.per_block(None),
-        registers: function.per_value(0),
-        wishes: wishes(function),
-        scratch: SmallVec::new(),
-        shapes: FxHashMap::default(),
-        out_of_registers: false,
-        reserved_until: 0,
-        calm_from: 0,
+        reservations: Reservations::default(),
     };
     emitter.prologue(source);
     for (position, &block) in function.order.iter().enumerate() {
-        (emitter.block, emitter.next) = (block, function.order.get(position + 1).copied());
+        (emitter.regs.block, emitter.edges.next) = (block, function.order.get(position + 1).copied());
         emitter.visit(block)?;
     }
     Some(code.finish(core.name, function, options.passes.enabled(Pass::Sharing)))
 }
 
-/// The X register in which a call wants its argument at `index`, of `count`.
-pub(crate) fn argument_register(op: Op, index: usize, count: usize) -> u16 {
-    let leading = match op {
-        Op::Call(Callee::Fun) | Op::TailCall(Callee::Fun) => 1,
-        Op::Call(Callee::Dynamic) | Op::TailCall(Callee::Dynamic) => 2,
-        _ => 0,
-    };
-    ((index + count - leading) % count) as u16
-}
-
-/// Whether the arguments go in the first X registers.
-fn rearranges(op: Op) -> bool {
-    op.is_call() || matches!(op, Op::TailCall(_) | Op::Raise(_) | Op::Return | Op::FunctionClause)
-}
-
-fn wishes(function: &Function) -> Table<Value, Option<u16>> {
-    let mut wishes = function.per_value(None);
-    for &block in function.order.iter().rev() {
-        for &inst in function.code(block).iter().rev() {
-            let (op, args) = (function[inst].op, function.args(inst));
-            if op != Op::Jump && !rearranges(op) {
-                continue;
-            }
-            for (index, value) in args.iter().enumerate().filter_map(|(index, arg)| Some((index, arg.var()?))) {
-                wishes[value] = match op {
-                    Op::Jump => wishes[function.params(function.targets(block)[0])[index]].or(wishes[value]),
-                    _ => Some(argument_register(op, index, args.len())),
-                };
-            }
-        }
-    }
-    wishes
-}
-
-/// Whether an instruction may collect garbage by itself.
-fn collects_garbage(op: Op) -> bool {
-    match op {
-        Op::Bif(bif) => bif.collects_garbage(),
-        Op::PutMap { .. } | Op::PutRecord(_) | Op::Binary { .. } | Op::Rest | Op::Materialise | Op::GetPosition => true,
-        _ => op.gives_cursor() || op == Op::Check,
-    }
-}
-
-/// Heap space, in the units that the loader knows the sizes of.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Heap {
-    words: u32,
-    floats: u32,
-    funs: u32,
-}
-
-impl Heap {
-    fn operand(self) -> Arg {
-        match self {
-            Heap { words, floats: 0, funs: 0 } => Arg::Unsigned(words.into()),
-            Heap { words, floats, funs } => Arg::Allocation { words, floats, funs },
-        }
-    }
-}
-
 impl Emitter<'_> {
-    #[inline]
-    pub(crate) fn emit<const N: usize>(&mut self, opcode: Opcode, operands: [Arg; N]) {
-        self.code.push(opcode, operands);
-    }
-
-    /// Readies the frame and the line for an instruction that may raise an exception.
-    pub(crate) fn may_raise(&mut self, line: Line) {
-        self.initialise_slots();
-        self.code.line(line);
-    }
-
-    pub(crate) fn may_leave_holes(&self) -> bool {
-        self.lifetimes.now >= self.calm_from
-    }
-
     fn prologue(&mut self, source: &tree::Function) {
-        self.start_chunk(Code::label(Block::ENTRY), false);
-        for (&param, x) in self.function.params(Block::ENTRY).iter().zip(0..) {
-            self.define_at(param, x);
+        let regs = &mut self.regs;
+        regs.start_chunk(Code::label(Block::ENTRY), false);
+        for (&param, x) in regs.function.params(Block::ENTRY).iter().zip(0..) {
+            regs.define_at(param, x);
         }
-        self.annotate_context_params();
+        matching::accept_context(regs);
         if source.on_load {
-            self.emit(Opcode::OnLoad, []);
+            regs.emit(Opcode::OnLoad, []);
         }
         if source.nif {
-            self.emit(Opcode::NifStart, []);
+            regs.emit(Opcode::NifStart, []);
         }
-    }
-
-    fn start_chunk(&mut self, label: code::Label, cold: bool) {
-        let context =
-            (self.function[self.block].handler, self.state.frame.as_ref().map(SmallVec::len), self.state.in_receive);
-        self.code.start_chunk(label, cold, context);
-        self.shapes.clear();
-    }
-
-    /// Starts a chunk in the middle of a block.
-    pub(crate) fn continue_at(&mut self, label: code::Label) {
-        self.start_chunk(label, self.code.is_cold());
     }
 
     fn visit(&mut self, block: Block) -> Option<()> {
-        let function = self.function;
+        let (function, code) = (self.regs.function, self.regs.function.code(block));
         // A block that control falls into has its state already.
-        if let Some(state) = self.arriving[block].take() {
-            self.state = *state;
-            let raises = function[function.exit(block)].op.is_error() && function.code(block).len() <= 4;
-            self.start_chunk(Code::label(block), raises && !function[block].pinned);
+        if let Some(state) = self.edges.arriving[block].take() {
+            self.regs.state = *state;
+            let raises = function[function.exit(block)].op.is_error() && code.len() <= 4;
+            self.regs.start_chunk(Code::label(block), raises && !function[block].pinned);
         }
-        let new_frame = match &mut self.frames {
-            Some(frames) if self.state.frame.is_none() && frames.needs_frame(block) => {
-                Some(frames.plan(function, self.liveness, &mut self.lifetimes, block)?)
+        let Registers { frames, state, liveness, lifetimes, .. } = &mut self.regs;
+        let mut new_frame = match frames {
+            Some(frames) if state.frame.is_none() && frames.needs_frame(block) => {
+                Some((heap::frame_position(function, code), frames.plan(function, liveness, lifetimes, block)?))
             }
             _ => None,
         };
-        self.lifetimes.enter(function, self.liveness, block);
-        self.floats.enter(function, block, &self.lifetimes);
-        let code = function.code(block);
-        let mut new_frame = new_frame.map(|size| (self.frame_position(code), size));
+        lifetimes.enter(function, liveness, block);
+        self.floats.enter(function, block, lifetimes);
         let mut fused = false;
         for (index, &inst) in code.iter().enumerate() {
-            self.lifetimes.now += 1;
-            self.scratch.clear();
+            self.regs.advance();
             if index == 0 || function[code[index - 1]].op.is_call() {
-                self.find_calm(&code[index..]);
+                self.regs.calm_from = heap::calm_from(&self.regs, &self.floats, &code[index..]);
             }
             let frame = new_frame.take_if(|(position, _)| *position <= index && !fused).map(|(_, size)| size);
-            self.reserve(&code[index..], frame);
+            self.reservations.reserve(&mut self.regs, &self.floats, &code[index..], frame);
             if index + 1 == code.len() {
                 self.exit(inst);
             } else if !std::mem::take(&mut fused) {
-                fused = self.instruction(inst, code[index + 1]);
+                fused = data::split_cell(&mut self.regs, inst, code[index + 1]);
+                if !fused {
+                    self.instruction(inst);
+                }
             }
-            if self.out_of_registers {
+            if self.regs.exhausted {
                 return None;
             }
         }
         Some(())
     }
 
-    fn heap_need(&self, inst: Value) -> Heap {
-        let count = self.function[inst].args.len;
-        match self.function[inst].op {
-            Op::Tuple => Heap { words: count + 1, ..Heap::default() },
-            Op::Cons => Heap { words: 2, ..Heap::default() },
-            Op::UpdateTuple { size, .. } => Heap { words: size + 1, ..Heap::default() },
-            Op::Closure(_) => Heap { words: count, funs: 1, floats: 0 },
-            Op::Float(_) if self.floats.is_boxed(inst) => Heap { floats: 1, ..Heap::default() },
-            _ => Heap::default(),
+    fn instruction(&mut self, inst: Value) {
+        let (op, regs) = (self.regs.function[inst].op, &mut self.regs);
+        match op {
+            Op::Head | Op::Tail | Op::Element(_) => data::take_part(regs, inst),
+            Op::Cons | Op::Tuple => data::build(regs, inst),
+            Op::UpdateTuple { size, in_place } => data::update_tuple(regs, inst, size, in_place),
+            Op::Closure(id) => data::closure(regs, inst, self.core.functions[id.index()].name),
+            Op::Test(test) => data::test_as_value(regs, inst, test),
+            Op::Float(bif) => self.floats.arithmetic(regs, inst, bif),
+            Op::Call(_) | Op::Writable | Op::Stacktrace | Op::CatchEnd(_) => calls::call(regs, self.core, inst),
+            Op::Rest | Op::GetPosition | Op::SetPosition => matching::use_context(regs, inst),
+            Op::Materialise => matching::materialise(regs, inst),
+            Op::Check => check::write(regs, inst),
+            Op::Cover(index) => regs.code.executable_line(regs.function[inst].line, index),
+            Op::TryEnd(_) | Op::Caught(_) | Op::RemoveMessage | Op::Timeout => regions::leave(regs, inst),
+            Op::ReserveMarker | Op::BindMarker | Op::UseMarker | Op::ClearMarker => regions::marker(regs, inst),
+            _ => fallible(regs, inst, OnFailure::Raise),
         }
+        self.floats.pass(op);
     }
 
-    /// Where in a block its frame is made: as early as it can be without having to be initialised for a garbage
-    /// collection, so that values can go straight to their slots.
-    fn frame_position(&self, code: &[Value]) -> usize {
-        let op = |inst: Value| self.function[inst].op;
-        let needed_at = code.iter().position(|&inst| op(inst).is_call()).unwrap_or(code.len() - 1);
-        let needs_tidy_frame = |&inst: &Value| {
-            collects_garbage(op(inst)) || matches!(op(inst), Op::Bif(_) | Op::Float(_) | Op::Test(_) | Op::RecordField(_) | Op::UpdateTuple { .. })
-                // The VM reads a cell faster together with the test before it.
-                || matches!(op(inst), Op::Head | Op::Tail)
-        };
-        code[..needed_at].iter().rposition(needs_tidy_frame).map_or(0, |last| last + 1)
-    }
-
-    fn find_calm(&mut self, code: &[Value]) {
-        self.calm_from = u32::MAX;
-        let (mut calm_from, mut reserved) = (self.lifetimes.now, false);
-        for (time, &inst) in (self.lifetimes.now..).zip(code) {
-            let op = self.function[inst].op;
-            if rearranges(op) {
-                // Making the frame may collect garbage too.
-                let makes_frame = op.is_call() && self.state.frame.is_none();
-                self.calm_from = if makes_frame {
-                    calm_from.max(self.lifetimes.now + self.frame_position(code) as u32)
-                } else {
-                    calm_from
-                };
-                return;
+    fn exit(&mut self, inst: Value) {
+        let Emitter { regs, edges, .. } = self;
+        let (op, targets) = (regs.function[inst].op, regs.function.targets(regs.block));
+        match op {
+            Op::Jump => return branches::jump(regs, edges, inst, targets[0]),
+            Op::Loop | Op::NextMessage(_) | Op::Wait(_) | Op::WaitTimeout(_) | Op::Peek => {
+                return regions::receive_loop(regs, edges, inst);
             }
-            if collects_garbage(op) {
-                // These two collect again after they have written their first result.
-                (calm_from, reserved) = (time + u32::from(matches!(op, Op::Materialise | Op::Match { .. })), false);
-            } else if !reserved && self.heap_need(inst) != Heap::default() {
-                (calm_from, reserved) = (time, true);
+            _ if targets.is_empty() => return calls::leave(regs, self.core, inst),
+            _ => regs.settle(Moves::new()),
+        }
+        match op {
+            Op::Test(test) => branches::test(regs, edges, inst, test),
+            Op::Switch | Op::SwitchSize => branches::switch(regs, edges, inst),
+            Op::Try { depth, is_catch } => regions::protect(regs, edges, depth as usize, is_catch),
+            _ => {
+                fallible(regs, inst, OnFailure::GoTo(edges, targets[1]));
+                edges.go_on(regs, targets[0]);
             }
         }
     }
+}
 
-    /// Before the first of `code`: makes the frame if its size is given, and reserves the heap if that is due, for
-    /// all the instructions up to the next garbage collection.
-    fn reserve(&mut self, code: &[Value], frame: Option<usize>) {
-        let unreserved = self.lifetimes.now >= self.reserved_until && self.heap_need(code[0]) != Heap::default();
-        if frame.is_none() && !unreserved {
-            return;
-        }
-        let calm = code
-            .iter()
-            .take_while(|&&inst| !collects_garbage(self.function[inst].op) && !self.function[inst].op.is_call());
-        let mut heap = Heap::default();
-        self.reserved_until = self.lifetimes.now;
-        for need in calm.map(|&inst| self.heap_need(inst)).collect::<SmallVec<[_; 16]>>() {
-            heap =
-                Heap { words: heap.words + need.words, floats: heap.floats + need.floats, funs: heap.funs + need.funs };
-            self.reserved_until += 1;
-        }
-        let live = self.live();
-        match frame.map(|size| Arg::Unsigned(size as u64)) {
-            Some(size) if heap == Heap::default() => self.emit(Opcode::Allocate, [size, live]),
-            Some(size) => self.emit(Opcode::AllocateHeap, [size, heap.operand(), live]),
-            None => self.emit(Opcode::TestHeap, [heap.operand(), live]),
-        }
-        if let Some(size) = frame {
-            self.state.frame = Some(SmallVec::from_elem(Content::Undefined, size));
-        }
+/// Writes an instruction that can fail.
+fn fallible(regs: &mut Registers, inst: Value, on_failure: OnFailure) {
+    match regs.function[inst].op {
+        Op::Bif(bif) => data::bif(regs, inst, bif, on_failure),
+        Op::PutMap { exact } => data::put_map(regs, inst, exact, on_failure),
+        Op::PutRecord(id) => data::put_record(regs, inst, id, on_failure),
+        Op::RecordField(id) => data::record_field(regs, inst, id, on_failure),
+        Op::MapElements | Op::RecordElements => data::look_up(regs, inst, on_failure),
+        Op::Binary { segments, private } => construction::binary(regs, inst, segments, private, on_failure),
+        Op::StartMatch => matching::start(regs, inst, on_failure),
+        Op::Match { steps, ensure } => matching::fixed(regs, inst, steps, ensure, on_failure),
+        Op::Read(format) => matching::read(regs, inst, format, on_failure),
+        op => unreachable!("{op:?} cannot fail"),
     }
 }

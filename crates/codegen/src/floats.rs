@@ -1,16 +1,18 @@
 //! Float arithmetic in the VM's float registers. A result is put on the heap only if something else needs it.
 
 use beam_lib::code::{Label, Opcode, Operand as Arg};
+use beam_lib::limits::FLOAT_REGISTERS;
 use lower::ops::Bif;
 use rustc_hash::FxHashSet;
 use ssa::ir::{Block, Function, Op, Operand, Value};
 use ssa::types::Kinds;
 
-use crate::emitter::Emitter;
 use crate::lifetimes::Lifetimes;
-use crate::promises::Shape;
+use crate::registers::Registers;
+use crate::shapes::Shape;
 
-const MAX_FLOAT_REGISTERS: usize = 1023;
+/// How many results may be kept unboxed at once. The other float registers are for operands.
+const MAX_UNBOXED: usize = FLOAT_REGISTERS as usize - 8;
 
 pub(crate) struct Floats {
     in_use: bool,
@@ -35,7 +37,7 @@ impl Floats {
         if !self.in_use {
             return;
         }
-        self.forget();
+        self.registers.clear();
         let (mut lost_at, mut read_as_term) = (lifetimes.end, FxHashSet::default());
         for (time, &inst) in (lifetimes.now + 1..lifetimes.end + 1).zip(function.code(block)).rev() {
             match function[inst].op {
@@ -49,24 +51,36 @@ impl Floats {
                 }
             }
         }
+        let mut last_uses = Vec::new();
+        for (time, inst) in (lifetimes.now + 1..).zip(function.code(block)) {
+            if self.unboxed.contains(inst) {
+                last_uses.retain(|&last_use| last_use > time);
+                if last_uses.len() < MAX_UNBOXED {
+                    last_uses.push(lifetimes.last_use(*inst));
+                } else {
+                    self.unboxed.remove(inst);
+                }
+            }
+        }
     }
 
     pub fn is_boxed(&self, result: Value) -> bool {
         !self.unboxed.contains(&result)
     }
 
-    pub fn forget(&mut self) {
-        self.registers.clear();
+    /// Notes that an instruction has been written.
+    #[inline]
+    pub fn pass(&mut self, op: Op) {
+        if self.in_use && loses_floats(op) {
+            self.registers.clear();
+        }
     }
-}
 
-impl Emitter<'_> {
-    pub(crate) fn float_arithmetic(&mut self, inst: Value, bif: Bif) {
-        self.may_raise(self.function[inst].line);
-        let first = self.unbox(inst, 0, None);
-        let second = (bif != Bif::Negate).then(|| self.unbox(inst, 1, Some(first)));
-        let result = self
-            .float_register(Some(inst), |this, holder, _| holder.is_some_and(|value| this.lifetimes.survives(value)));
+    pub fn arithmetic(&mut self, regs: &mut Registers, inst: Value, bif: Bif) {
+        regs.may_raise(regs.function[inst].line);
+        let first = self.unbox(regs, inst, 0, None);
+        let second = (bif != Bif::Negate).then(|| self.unbox(regs, inst, 1, Some(first)));
+        let result = self.take_register(Some(inst), None, |holder| regs.lifetimes.survives(holder));
         let opcode = match bif {
             Bif::Add => Opcode::Fadd,
             Bif::Subtract => Opcode::Fsub,
@@ -75,44 +89,43 @@ impl Emitter<'_> {
             _ => Opcode::Fnegate,
         };
         let registers = [Some(first), second, Some(result)].into_iter().flatten().map(Arg::FloatRegister);
-        self.code.push(opcode, [Arg::Label(Label::NONE)].into_iter().chain(registers));
-        if self.floats.is_boxed(inst) {
-            let boxed = self.define(inst, false);
-            self.emit(Opcode::Fmove, [Arg::FloatRegister(result), boxed]);
+        regs.code.push(opcode, [Arg::Label(Label::NONE)].into_iter().chain(registers));
+        if self.is_boxed(inst) {
+            let boxed = regs.define(inst, false);
+            regs.emit(Opcode::Fmove, [Arg::FloatRegister(result), boxed]);
         }
     }
 
-    fn float_register(&mut self, value: Option<Value>, is_taken: impl Fn(&Self, Option<Value>, u16) -> bool) -> u16 {
-        let registers = &self.floats.registers;
-        let free = (0..registers.len())
-            .find(|&index| !is_taken(self, registers[index], index as u16))
-            .unwrap_or(registers.len());
-        self.out_of_registers |= free >= MAX_FLOAT_REGISTERS;
-        self.floats.registers.resize(self.floats.registers.len().max(free + 1), None);
-        self.floats.registers[free] = value;
-        free as u16
+    /// A register for `value`, other than `spared`. If all hold something needed, a float that is also on the heap goes.
+    fn take_register(&mut self, value: Option<Value>, spared: Option<u16>, is_needed: impl Fn(Value) -> bool) -> u16 {
+        let holder = |register: u16| self.registers.get(usize::from(register)).copied().flatten();
+        let candidates = || (0..FLOAT_REGISTERS).filter(|&register| Some(register) != spared);
+        let register = candidates()
+            .find(|&register| !holder(register).is_some_and(&is_needed))
+            .or_else(|| candidates().find(|&register| holder(register).is_some_and(|held| self.is_boxed(held))))
+            .expect("unboxed results leave some registers over");
+        self.registers.resize(self.registers.len().max(usize::from(register) + 1), None);
+        self.registers[usize::from(register)] = value;
+        register
     }
 
     /// The float register with the argument at `index`; not `other`, unless that has it already.
-    fn unbox(&mut self, inst: Value, index: usize, other: Option<u16>) -> u16 {
-        let operand = self.function.args(inst)[index];
-        if let Some(found) =
-            operand.var().and_then(|value| self.floats.registers.iter().position(|held| *held == Some(value)))
+    fn unbox(&mut self, regs: &mut Registers, inst: Value, index: usize, other: Option<u16>) -> u16 {
+        let operand = regs.function.args(inst)[index];
+        if let Some(found) = operand.var().and_then(|value| self.registers.iter().position(|held| *held == Some(value)))
         {
             return found as u16;
         }
-        let register = self.float_register(operand.var(), |this, holder, register| {
-            Some(register) == other || holder.is_some_and(|value| this.lifetimes.is_needed(value))
-        });
-        let constant = self.function.term(operand).and_then(|term| term.to_float());
+        let register = self.take_register(operand.var(), other, |holder| regs.lifetimes.is_needed(holder));
+        let constant = regs.function.term(operand).and_then(|term| term.to_float());
         let (opcode, source) = match (constant, operand) {
-            (Some(float), _) => (Opcode::Fmove, self.code.constant(&float.into())),
-            (None, Operand::Var(_)) if self.function.hint(inst, index).is(Kinds::FLOAT) => {
-                (Opcode::Fmove, self.shaped(operand, Shape::Float))
+            (Some(float), _) => (Opcode::Fmove, regs.code.constant(&float.into())),
+            (None, Operand::Var(_)) if regs.function.hint(inst, index).is(Kinds::FLOAT) => {
+                (Opcode::Fmove, regs.shaped(operand, Shape::Float))
             }
-            _ => (Opcode::Fconv, self.typed(inst, index)),
+            _ => (Opcode::Fconv, regs.typed(inst, index)),
         };
-        self.emit(opcode, [source, Arg::FloatRegister(register)]);
+        regs.emit(opcode, [source, Arg::FloatRegister(register)]);
         register
     }
 }

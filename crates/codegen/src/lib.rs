@@ -4,22 +4,45 @@
 //! it is made in, or gets a slot in the stack frame if it must outlive a call; so paths that meet agree on where
 //! everything is, and only calls and jumps with arguments need moves.
 //!
+//! The parts, each of which uses only those listed before it:
+//!
+//! | Part | Knows |
+//! |---|---|
+//! | `chunks`, `fusion` | The instructions written so far, and their final arrangement |
+//! | `lifetimes`, `frames`, `conventions` | Ahead of time: how long values live, their slots, and where calls want them |
+//! | `state`, `moves`, `hints`, `shapes` | What registers hold; parallel moves; what the JIT and OTP's validator are told |
+//! | `registers` | Where each value is now, and so the operand for it. Everything below writes through it |
+//! | `edges`, `floats`, `heap` | The state at the start of later blocks; the float registers; what is reserved |
+//! | `data`, `construction`, `matching`, `calls`, `branches`, `regions`, `check` | One family of instructions each, and no state |
+//! | `emitter` | The walk, and which family an operation belongs to |
+//!
 //! Needs: blocks laid out by `ssa`, with match contexts resolved.
-//! Promises: code that OTP's validator accepts.
+//! Promises: code that OTP's validator accepts, within `beam_lib::limits`.
 //! Cost: linear in the instructions, times the registers in use.
 
-mod binaries;
+mod branches;
 mod calls;
 mod check;
 mod chunks;
-mod control;
+mod construction;
+mod conventions;
 mod data;
+mod edges;
 mod emitter;
 mod floats;
 mod frames;
+mod fusion;
+mod heap;
+mod hints;
 mod lifetimes;
-mod promises;
+mod matching;
+mod moves;
+mod options;
+mod regions;
 mod registers;
+mod segments;
+mod shapes;
+mod state;
 
 use std::num::NonZero;
 use std::{panic, thread};
@@ -27,7 +50,9 @@ use std::{panic, thread};
 use beam_lib::code::{self, NativeRecord};
 use lower::ops::Line;
 use lower::tree;
-use term::{FunctionName, Release};
+use term::FunctionName;
+
+pub use crate::options::Options;
 
 /// Smaller modules gain less than a thread costs, as the other cores are busy with other files.
 const INSTRUCTIONS_PER_THREAD: usize = 50_000;
@@ -37,14 +62,6 @@ const INSTRUCTIONS_PER_THREAD: usize = 50_000;
 pub struct TooManyRegisters {
     pub function: FunctionName,
     pub line: Line,
-}
-
-#[derive(Clone, Copy)]
-pub struct Options {
-    pub release: Release,
-    pub passes: ssa::Options,
-    /// Add the annotations that OTP's validator needs in a listing.
-    pub annotate: bool,
 }
 
 /// Generates the code of every function in use.

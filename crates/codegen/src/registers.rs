@@ -1,127 +1,182 @@
-//! What each register holds, and moving values between registers.
+//! Where each value is: the operands for it, a register for each new one, and what a garbage collection may look at.
 
-use beam_lib::code::{self, Opcode, Register};
+use beam_lib::code::{Label, Opcode, Operand as Arg, Register};
+use lower::ops::Line;
 use smallvec::SmallVec;
-use ssa::ir::{Operand, Value};
+use ssa::Pass;
+use ssa::ir::{Block, Function, Operand, Table, Value};
+use ssa::liveness::Liveness;
+use ssa::types::Type;
 
-use crate::emitter::Emitter;
+use crate::chunks::Code;
+use crate::frames::Frames;
+use crate::lifetimes::Lifetimes;
+use crate::moves::{self, Moves};
+use crate::options::Options;
+use crate::shapes::{Shape, Shapes};
+use crate::state::{Content, State};
+use crate::{conventions, hints};
 
 pub(crate) const MAX_X_REGISTERS: usize = 1023;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Content {
-    /// Not safe for the garbage collector to look at.
-    Undefined,
-    /// A term that is of no further use.
-    Junk,
-    /// A slot that keeps nothing alive: `[]`, or the tag of a `try`.
-    Clear,
-    Value(Value),
+pub(crate) type Args = SmallVec<[Arg; 8]>;
+
+pub(crate) struct Registers<'a> {
+    pub function: &'a Function,
+    pub liveness: &'a Liveness,
+    pub options: Options,
+    pub code: &'a mut Code,
+    /// The block being written.
+    pub block: Block,
+    pub lifetimes: Lifetimes,
+    pub frames: Option<Frames>,
+    pub state: State,
+    pub shapes: Shapes,
+    /// The X register that each value was made in.
+    pub homes: Table<Value, u16>,
+    /// The X register in which each value is next wanted.
+    pub wishes: Table<Value, Option<u16>>,
+    /// The X registers that the current instruction needs for itself.
+    pub scratch: SmallVec<[u16; 2]>,
+    /// From this time on, an X register may be set while those below it are undefined.
+    pub calm_from: u32,
+    /// The function needs more registers than there are.
+    pub exhausted: bool,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct State {
-    pub xs: SmallVec<[Content; 8]>,
-    /// By slot, which counts from the highest Y register. `None` without a frame.
-    pub frame: Option<SmallVec<[Content; 6]>>,
-    /// A message is being matched. It lies outside the heap, so no part of it may go on the stack.
-    pub in_receive: bool,
-}
-
-impl State {
-    /// Keeps what also holds in `other`.
-    pub fn merge(&mut self, other: &State) {
-        fn merge(ours: &mut [Content], theirs: &[Content]) {
-            for (ours, &theirs) in ours.iter_mut().zip(theirs).filter(|(ours, theirs)| *ours != *theirs) {
-                *ours = if *ours == Content::Undefined || theirs == Content::Undefined {
-                    Content::Undefined
-                } else {
-                    Content::Junk
-                };
-            }
-        }
-        self.xs.truncate(other.xs.len());
-        merge(&mut self.xs, &other.xs);
-        merge(self.frame.as_deref_mut().unwrap_or_default(), other.slots());
-    }
-
-    pub fn slots(&self) -> &[Content] {
-        self.frame.as_deref().unwrap_or_default()
-    }
-
-    pub fn y(&self, slot: usize) -> Register {
-        Register::Y((self.slots().len() - 1 - slot) as u16)
-    }
-
-    pub fn content(&mut self, register: Register) -> &mut Content {
-        match register {
-            Register::X(index) => {
-                self.xs.resize(self.xs.len().max(usize::from(index) + 1), Content::Undefined);
-                &mut self.xs[usize::from(index)]
-            }
-            Register::Y(index) => {
-                self.frame.iter_mut().flatten().rev().nth(index.into()).expect("the slot is in the frame")
-            }
+impl<'a> Registers<'a> {
+    pub fn new(function: &'a Function, liveness: &'a Liveness, options: Options, code: &'a mut Code) -> Self {
+        Registers {
+            function,
+            liveness,
+            options,
+            code,
+            block: Block::ENTRY,
+            lifetimes: Lifetimes::new(function),
+            frames: Frames::new(function),
+            state: State::default(),
+            shapes: Shapes::default(),
+            homes: function.per_value(0),
+            wishes: conventions::wishes(function),
+            scratch: SmallVec::new(),
+            calm_from: 0,
+            exhausted: false,
         }
     }
-}
 
-/// Pairs of a destination and its source.
-pub(crate) type Moves = SmallVec<[(Register, code::Operand); 8]>;
+    /// Moves on to the next instruction.
+    #[inline]
+    pub fn advance(&mut self) {
+        self.lifetimes.now += 1;
+        self.scratch.clear();
+    }
 
-impl Emitter<'_> {
+    #[inline]
+    pub fn emit<const N: usize>(&mut self, opcode: Opcode, operands: [Arg; N]) {
+        self.code.push(opcode, operands);
+    }
+
+    pub fn start_chunk(&mut self, label: Label, cold: bool) {
+        let context =
+            (self.function[self.block].handler, self.state.frame.as_ref().map(SmallVec::len), self.state.in_receive);
+        self.code.start_chunk(label, cold, context);
+        self.shapes.forget();
+    }
+
+    /// Starts a chunk in the middle of a block.
+    pub fn continue_at(&mut self, label: Label) {
+        self.start_chunk(label, self.code.is_cold());
+    }
+
+    /// Readies the frame and the line for an instruction that may raise an exception.
+    pub fn may_raise(&mut self, line: Line) {
+        self.initialise_slots();
+        self.code.line(line);
+    }
+
     /// The slot of a value that belongs on the stack, if there is a frame.
     #[inline]
-    pub(crate) fn slot(&self, value: Value) -> Option<usize> {
+    pub fn slot(&self, value: Value) -> Option<usize> {
         self.state.frame.as_ref().and(self.frames.as_ref()?.slot(value))
     }
 
     #[inline]
-    pub(crate) fn stored_in(&self, value: Value) -> Option<Register> {
+    pub fn stored_in(&self, value: Value) -> Option<Register> {
         self.slot(value)
             .filter(|&slot| self.state.slots().get(slot) == Some(&Content::Value(value)))
             .map(|slot| self.state.y(slot))
     }
 
     #[inline]
-    pub(crate) fn location(&self, value: Value) -> Register {
-        let x = self.registers[value];
+    pub fn location(&self, value: Value) -> Register {
+        let x = self.homes[value];
         if self.state.xs.get(usize::from(x)) == Some(&Content::Value(value)) {
             return Register::X(x);
         }
-        self.stored_in(value).unwrap_or_else(|| panic!("{value} is in no register"))
+        // Once the registers have run out, the code is thrown away.
+        let nowhere = self.exhausted.then_some(Register::X(0));
+        self.stored_in(value).or(nowhere).unwrap_or_else(|| panic!("{value} is in no register"))
     }
 
     #[inline]
-    pub(crate) fn source(&mut self, operand: Operand) -> code::Operand {
+    pub fn source(&mut self, operand: Operand) -> Arg {
         match operand {
-            Operand::Var(value) => code::Operand::Register(self.location(value)),
-            Operand::Atom(atom) => code::Operand::Atom(atom),
-            Operand::Integer(value) => code::Operand::Integer(value.into()),
-            Operand::Nil => code::Operand::Nil,
+            Operand::Var(value) => Arg::Register(self.location(value)),
+            Operand::Atom(atom) => Arg::Atom(atom),
+            Operand::Integer(value) => Arg::Integer(value.into()),
+            Operand::Nil => Arg::Nil,
             Operand::Literal(index) => self.code.constant(&self.function.literals[index as usize]),
         }
     }
 
-    /// Loads a constant for an instruction that takes only registers. Must come before [`Emitter::live`].
-    pub(crate) fn load(&mut self, operand: Operand) -> Option<Register> {
+    pub fn sources(&mut self, operands: &[Operand]) -> Args {
+        operands.iter().map(|&operand| self.source(operand)).collect()
+    }
+
+    /// An argument, with its type if that is known and of use.
+    pub fn typed(&mut self, inst: Value, index: usize) -> Arg {
+        match self.source(self.function.args(inst)[index]) {
+            Arg::Register(register) => self.with_type(register, self.function.hint(inst, index)),
+            constant => constant,
+        }
+    }
+
+    pub fn with_type(&mut self, register: Register, ty: &Type) -> Arg {
+        let promised = hints::register_type(ty).filter(|_| self.options.passes.enabled(Pass::Hints));
+        promised.map_or(Arg::Register(register), |promised| Arg::Typed(register, self.code.register_type(promised)))
+    }
+
+    /// An operand in a register, for an instruction that relies on its shape.
+    pub fn shaped(&mut self, operand: Operand, shape: Shape) -> Arg {
+        self.annotate(operand, shape);
+        self.in_register(operand)
+    }
+
+    pub fn annotate(&mut self, operand: Operand, shape: Shape) {
+        if let Some(value) = operand.var().filter(|_| self.options.annotate) {
+            self.shapes.annotate(self.code, value, self.location(value), shape);
+        }
+    }
+
+    /// Loads a constant for an instruction that takes only registers. Must come before [`Registers::live`].
+    pub fn load(&mut self, operand: Operand) -> Option<Register> {
         if operand.var().is_some() {
             return None;
         }
         let index = self.free_x(None, true);
         let (register, source) = (Register::X(index), self.source(operand));
-        self.emit(Opcode::Move, [source, code::Operand::Register(register)]);
+        self.emit(Opcode::Move, [source, Arg::Register(register)]);
         *self.state.content(register) = Content::Junk;
         self.scratch.push(index);
         Some(register)
     }
 
-    /// An operand in a register, where `loaded` is what [`Emitter::load`] gave for it.
-    pub(crate) fn loaded(&mut self, operand: Operand, loaded: Option<Register>) -> code::Operand {
-        loaded.map_or_else(|| self.source(operand), code::Operand::Register)
+    /// An operand in a register, where `loaded` is what [`Registers::load`] gave for it.
+    pub fn loaded(&mut self, operand: Operand, loaded: Option<Register>) -> Arg {
+        loaded.map_or_else(|| self.source(operand), Arg::Register)
     }
 
-    pub(crate) fn in_register(&mut self, operand: Operand) -> code::Operand {
+    pub fn in_register(&mut self, operand: Operand) -> Arg {
         let loaded = self.load(operand);
         self.loaded(operand, loaded)
     }
@@ -138,36 +193,36 @@ impl Emitter<'_> {
     fn free_x(&mut self, wish: Option<u16>, keep_arguments: bool) -> u16 {
         // An undefined register below a live one has to be filled before the next garbage collection.
         let leaves_no_hole = |wish: usize| {
-            self.may_leave_holes()
+            self.lifetimes.now >= self.calm_from
                 || wish <= self.state.xs.len() && !self.state.xs[..wish].contains(&Content::Undefined)
         };
         let wish = wish.map(usize::from).filter(|&wish| !self.is_taken(wish, keep_arguments) && leaves_no_hole(wish));
         let index = wish.or_else(|| (0..MAX_X_REGISTERS).find(|&index| !self.is_taken(index, keep_arguments)));
-        self.out_of_registers |= index.is_none();
+        self.exhausted |= index.is_none();
         index.unwrap_or(0) as u16
     }
 
     /// Gives `value` an X register. It may be that of an argument, unless those are to be kept.
-    pub(crate) fn define_in_x(&mut self, value: Value, keep_arguments: bool) -> Register {
+    pub fn define_in_x(&mut self, value: Value, keep_arguments: bool) -> Register {
         let index = self.free_x(self.wishes[value], keep_arguments);
         self.define_at(value, index);
         Register::X(index)
     }
 
-    pub(crate) fn define_at(&mut self, value: Value, x: u16) {
-        self.registers[value] = x;
+    pub fn define_at(&mut self, value: Value, x: u16) {
+        self.homes[value] = x;
         *self.state.content(Register::X(x)) = Content::Value(value);
     }
 
     /// The slot that a value goes to as it is made.
-    pub(crate) fn immediate_slot(&self, value: Value) -> Option<Register> {
+    pub fn immediate_slot(&self, value: Value) -> Option<Register> {
         let at_once = !self.state.in_receive && self.frames.as_ref()?.is_stored_at_once(value);
         self.slot(value).filter(|_| at_once).map(|slot| self.state.y(slot))
     }
 
     /// Chooses where the current instruction puts `value`. Its sources must have been looked up already.
-    pub(crate) fn define(&mut self, value: Value, keep_arguments: bool) -> code::Operand {
-        code::Operand::Register(match self.immediate_slot(value) {
+    pub fn define(&mut self, value: Value, keep_arguments: bool) -> Arg {
+        Arg::Register(match self.immediate_slot(value) {
             Some(slot) => {
                 *self.state.content(slot) = Content::Value(value);
                 slot
@@ -177,12 +232,8 @@ impl Emitter<'_> {
     }
 
     /// Makes every register safe for a garbage collection, and returns how many X registers survive it.
-    pub(crate) fn live(&mut self) -> code::Operand {
+    pub fn live(&mut self) -> Arg {
         self.initialise_slots();
-        self.live_x()
-    }
-
-    pub(crate) fn live_x(&mut self) -> code::Operand {
         let is_live = |index: &usize| match self.state.xs[*index] {
             Content::Value(value) => self.lifetimes.is_needed(value) && self.stored_in(value).is_none(),
             _ => self.scratch.contains(&(*index as u16)),
@@ -191,29 +242,39 @@ impl Emitter<'_> {
         self.state.xs.truncate(live);
         for index in 0..live {
             if self.state.xs[index] == Content::Undefined {
-                self.emit(Opcode::Move, [code::Operand::Nil, code::Operand::Register(Register::X(index as u16))]);
+                self.emit(Opcode::Move, [Arg::Nil, Arg::Register(Register::X(index as u16))]);
                 self.state.xs[index] = Content::Junk;
             }
         }
-        code::Operand::Unsigned(live as u64)
+        Arg::Unsigned(live as u64)
     }
 
-    pub(crate) fn initialise_slots(&mut self) {
+    pub fn initialise_slots(&mut self) {
         self.clear_slots(|_, content| content == Content::Undefined);
     }
 
-    pub(crate) fn clear_slots(&mut self, unwanted: impl Fn(&Self, Content) -> bool) {
+    fn clear_slots(&mut self, unwanted: impl Fn(&Self, Content) -> bool) {
         let slots = self.state.slots().iter().rev().zip(0..);
         let cleared: SmallVec<[Register; 8]> =
             slots.filter(|(content, _)| unwanted(self, **content)).map(|(_, y)| Register::Y(y)).collect();
         if !cleared.is_empty() {
             cleared.iter().for_each(|&slot| *self.state.content(slot) = Content::Clear);
-            self.code.push_list(Opcode::InitYregs, [], cleared.into_iter().map(code::Operand::Register));
+            self.code.push_list(Opcode::InitYregs, [], cleared.into_iter().map(Arg::Register));
         }
     }
 
+    /// Whether a slot holds something that is needed after the current instruction.
+    pub fn is_kept(&self, content: Content) -> bool {
+        matches!(content, Content::Value(value) if self.lifetimes.survives(value))
+    }
+
+    /// Clears the slots that would only keep garbage alive.
+    pub fn clear_dead_slots(&mut self) {
+        self.clear_slots(|this, content| content != Content::Clear && !this.is_kept(content));
+    }
+
     /// The moves that put on the stack whatever belongs there and is not yet.
-    pub(crate) fn pending_stores(&self) -> SmallVec<[(Register, Value); 8]> {
+    fn pending_stores(&self) -> SmallVec<[(Register, Value); 8]> {
         if self.state.frame.is_none() || self.state.in_receive {
             return SmallVec::new();
         }
@@ -227,35 +288,18 @@ impl Emitter<'_> {
     }
 
     /// Makes `moves` and the pending stores, all as if at once.
-    pub(crate) fn move_and_store(&mut self, mut moves: Moves) {
+    pub fn move_and_store(&mut self, mut moves: Moves) {
         let stores = self.pending_stores();
-        moves.insert_many(0, stores.iter().map(|&(slot, value)| (slot, code::Operand::Register(self.location(value)))));
-        self.move_all(moves);
+        moves.insert_many(0, stores.iter().map(|&(slot, value)| (slot, Arg::Register(self.location(value)))));
+        moves.retain(|step| !moves::is_idle(step));
+        moves.iter().for_each(|&(to, _)| *self.state.content(to) = Content::Junk);
+        moves::write(self.code, moves);
         stores.into_iter().for_each(|(slot, value)| *self.state.content(slot) = Content::Value(value));
     }
 
-    fn move_all(&mut self, mut moves: Moves) {
-        let is_idle = |(to, from): &(Register, code::Operand)| *from == code::Operand::Register(*to);
-        moves.retain(|step| !is_idle(step));
-        moves.iter().for_each(|&(to, _)| *self.state.content(to) = Content::Junk);
-        while let Some(&(first, from)) = moves.first() {
-            let (before, mut index) = (moves.len(), 0);
-            while let Some(&(to, from)) = moves.get(index) {
-                if moves.iter().any(|(_, other)| *other == code::Operand::Register(to)) {
-                    index += 1;
-                } else {
-                    self.emit(Opcode::Move, [from, code::Operand::Register(to)]);
-                    moves.remove(index);
-                }
-            }
-            if moves.len() == before {
-                // Only cycles are left.
-                let to = code::Operand::Register(first);
-                self.emit(Opcode::Swap, [from, to]);
-                moves.remove(0);
-                moves.iter_mut().filter(|(_, source)| *source == to).for_each(|(_, source)| *source = from);
-                moves.retain(|step| !is_idle(step));
-            }
-        }
+    /// Makes `moves` and completes the frame, as every edge does, so that paths agree on the frame where they meet.
+    pub fn settle(&mut self, moves: Moves) {
+        self.move_and_store(moves);
+        self.initialise_slots();
     }
 }

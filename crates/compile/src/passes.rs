@@ -157,7 +157,9 @@ fn generate(unit: &mut Unit) -> Step {
 
 /// In generated code a violation is a bug of ours, in a listing one of its author's.
 fn validate(unit: &mut Unit) -> Step {
-    let Some(Err(violation)) = unit.code.as_ref().map(|code| beam_lib::validate(&code.module)) else { return Ok(()) };
+    let Some(module) = unit.code.as_ref().map(|code| &code.module) else { return Ok(()) };
+    let within_limits = |()| if has_forms(unit) { beam_lib::limits::validate(module) } else { Ok(()) };
+    let Err(violation) = beam_lib::validate(module).and_then(within_limits) else { return Ok(()) };
     let text = violation.to_string();
     Err(unit.fail(if has_forms(unit) {
         internal_error("validation", &text)

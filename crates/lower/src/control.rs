@@ -6,7 +6,7 @@ use term::{Atom, atom};
 
 use crate::Lowerer;
 use crate::expr::Exprs;
-use crate::ops::{Comparison, Line, Test};
+use crate::ops::Line;
 use crate::pattern::Binding;
 use crate::tree::{Case, Clause, Expr, Failure, Op, Pattern, Receive, Try, Var};
 
@@ -166,16 +166,12 @@ impl<'a> Lowerer<'a> {
         let time = timeout.map(|timeout| self.expr(&timeout.time));
         // The clauses do not see what the timeout expression binds.
         self.scope.set_concurrent(mark, true);
-        let first_inner = self.scope.new_var();
         let after = timeout.map(|timeout| Branch::Timeout(&timeout.body));
         let (all, exports) = self.branches(clauses.iter().map(Branch::Clause).chain(after));
         self.scope.set_concurrent(mark, false);
         let (clauses, after) = all.split_at(clauses.len());
-        let mut keys: SmallVec<[Var; 2]> =
-            clauses.iter().take(1).flat_map(|c| demanded(c, first_inner)).take(4).collect();
-        keys.retain(|key| clauses.iter().all(|clause| demanded(clause, first_inner).any(|var| var == *key)));
         let after = time.zip(after.first().copied());
-        Expr::Receive(self.alloc(Receive { line, clauses, after, exports, keys: self.slice(&keys) }))
+        Expr::Receive(self.alloc(Receive { line, clauses, after, exports }))
     }
 
     pub(crate) fn try_expr(&mut self, line: Line, parts: &'a ast::Try) -> Expr<'a> {
@@ -245,18 +241,4 @@ impl<'a> Lowerer<'a> {
         });
         Expr::Maybe(escaped, self.alloc([self.sequence(&steps), otherwise]))
     }
-}
-
-/// The variables from before `first_inner` that must equal a part of the message for the clause to match.
-fn demanded(clause: &Clause, first_inner: Var) -> impl Iterator<Item = Var> {
-    let tests = if let [tests] = clause.guards { *tests } else { &[] };
-    let compared = tests.iter().filter_map(|test| match test {
-        Expr::Apply(
-            (_, Op::Test(Test::Compare(Comparison::ExactEqual | Comparison::Equal))),
-            [Expr::Var(a), Expr::Var(b)],
-        ) => Some((*a.max(b), *a.min(b))),
-        _ => None,
-    });
-    let pairs = clause.same.iter().copied().chain(compared);
-    pairs.filter(move |&(inner, outer)| outer < first_inner && inner > first_inner).map(|(_, outer)| outer)
 }

@@ -64,6 +64,13 @@ pub struct Function<'a> {
     pub inline: Option<u32>,
 }
 
+impl Function<'_> {
+    /// Whether code outside the module can call or replace it.
+    pub fn is_root(&self) -> bool {
+        self.exported || self.on_load || self.nif
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Expr<'a> {
     Var(Var),
@@ -182,8 +189,6 @@ pub struct Receive<'a> {
     /// How long to wait, and a clause without patterns for what follows.
     pub after: Option<(Expr<'a>, Clause<'a>)>,
     pub exports: &'a [Var],
-    /// The variables whose value every clause demands to find in the message.
-    pub keys: &'a [Var],
 }
 
 pub struct Try<'a> {

@@ -4,7 +4,8 @@
 //! makes each rest only where it is needed, and not at all where a local function can take the context instead.
 //! Then it replaces every cursor by its context, saving and restoring the position where paths need that.
 //!
-//! A parameter that may hold a context is read as it is by tests and by the instruction that starts a match. Any
+//! A function takes a context in one parameter at most, as with erlc: tools that assemble code again can tell of no more.
+//! That parameter is read as it is by tests and by the instruction that starts a match. Any
 //! other use gets a real bitstring made for it.
 //!
 //! Needs: instructions in their final order.
@@ -16,6 +17,7 @@ use lower::tree::{self, FunctionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::fault::in_function;
 use crate::flow::Functions;
 use crate::graph::Dominators;
 use crate::ir::{Block, Function, Op, Operand, Span, Step, Table, Value};
@@ -23,37 +25,28 @@ use crate::liveness::Liveness;
 
 /// A function and the position of one of its parameters.
 type Parameter = (FunctionId, usize);
+/// For each function that takes a context, the position of that parameter.
+type Accepted = FxHashMap<FunctionId, usize>;
 
 pub(crate) fn module(module: &tree::Module, functions: &mut Functions, across_calls: bool) {
     let starts = functions.find(|op| op == Op::StartMatch);
-    let accepted = if across_calls { accepted_parameters(module, functions, &starts) } else { FxHashSet::default() };
-    let mut affected: Vec<FunctionId> =
-        starts.iter().map(|site| site.0).chain(accepted.iter().map(|param| param.0)).collect();
+    let accepted = if across_calls { accepted_parameters(module, functions, &starts) } else { Accepted::default() };
+    let mut affected: Vec<FunctionId> = starts.iter().map(|site| site.0).chain(accepted.keys().copied()).collect();
     affected.sort_unstable();
     affected.dedup();
     for id in affected {
         let function = functions.get_mut(id);
-        function.context_params =
-            (0..function.name.arity as usize).filter(|&index| accepted.contains(&(id, index))).collect();
-        crate::in_function(function.name, || {
+        function.context_param = accepted.get(&id).copied();
+        in_function(function.name, || {
             Rests::new(function, &accepted).place(function);
             track_positions(function);
         });
     }
 }
 
-fn position_of(function: &Function, operand: Operand) -> Option<usize> {
-    let (value, Op::Param(Block::ENTRY)) = function.definition(operand)? else { return None };
-    function.params(Block::ENTRY).iter().position(|&param| param == value)
-}
-
 /// The parameters that are matched, or passed on to be matched, and that some call has a context for.
-fn accepted_parameters(
-    module: &tree::Module,
-    functions: &Functions,
-    starts: &[(FunctionId, Value)],
-) -> FxHashSet<Parameter> {
-    let own = |id, operand| position_of(functions.get(id), operand).map(|index| (id, index));
+fn accepted_parameters(module: &tree::Module, functions: &Functions, starts: &[(FunctionId, Value)]) -> Accepted {
+    let own = |id, operand| functions.get(id).parameter_position(operand).map(|index| (id, index));
     let mut pending: Vec<Parameter> =
         starts.iter().filter_map(|&(id, inst)| own(id, functions.get(id).args(inst)[0])).collect();
     let (mut seen, mut offered) = (FxHashSet::default(), Vec::new());
@@ -75,9 +68,9 @@ fn accepted_parameters(
             }
         }
     }
-    let mut accepted = FxHashSet::default();
-    while let Some(param) = offered.pop() {
-        if accepted.insert(param) {
+    let mut accepted = Accepted::default();
+    while let Some(param @ (id, index)) = offered.pop() {
+        if *accepted.entry(id).or_insert(index) == index {
             offered.extend(passed_on.remove(&param).into_iter().flatten());
         }
     }
@@ -105,85 +98,79 @@ enum Held {
 
 /// Makes the rests of binaries where they are needed.
 struct Rests<'a> {
-    accepted: &'a FxHashSet<Parameter>,
-    params: SmallVec<[Value; 2]>,
-    held: SmallVec<[Held; 2]>,
-    at_start: Table<Block, SmallVec<[Held; 2]>>,
+    accepted: &'a Accepted,
+    /// The parameter that may hold a context.
+    param: Option<Value>,
+    held: Held,
+    at_start: Table<Block, Option<Held>>,
     dominators: Dominators,
     /// The latest bitstring made for each cursor or parameter, and its block.
     made: FxHashMap<Value, (Value, Block)>,
 }
 
 impl<'a> Rests<'a> {
-    fn new(function: &Function, accepted: &'a FxHashSet<Parameter>) -> Self {
-        let params: SmallVec<[Value; 2]> =
-            function.context_params.iter().map(|&index| function.params(Block::ENTRY)[index]).collect();
+    fn new(function: &Function, accepted: &'a Accepted) -> Self {
         let mut rests = Rests {
             accepted,
-            held: SmallVec::from_elem(Held::Untouched, params.len()),
-            params,
-            at_start: function.per_block(SmallVec::new()),
+            param: function.context_param.map(|index| function.params(Block::ENTRY)[index]),
+            held: Held::Untouched,
+            at_start: function.per_block(None),
             dominators: Dominators::new(function),
             made: FxHashMap::default(),
         };
-        rests.at_start[Block::ENTRY] = rests.held.clone();
-        for &block in function.order.iter().filter(|_| !function.context_params.is_empty()) {
-            rests.held = rests.at_start[block].clone();
-            function
-                .code(block)
-                .split_last()
-                .iter()
-                .flat_map(|(_, code)| *code)
-                .for_each(|&inst| rests.note_start(function, inst));
+        for &block in function.order.iter().filter(|_| function.context_param.is_some()) {
+            rests.enter(block);
+            let code = function.code(block);
+            code[..code.len() - 1].iter().for_each(|&inst| rests.note_start(function, inst));
             for (index, &target) in function.targets(block).iter().enumerate() {
-                let mut held = rests.on_edge(function, block, index);
-                for (new, old) in held.iter_mut().zip(&rests.at_start[target]) {
-                    *new = if new == old { *old } else { Held::Untouched };
-                }
-                rests.at_start[target] = held;
+                let held = rests.on_edge(function, block, index);
+                let agrees = rests.at_start[target].is_none_or(|earlier| earlier == held);
+                rests.at_start[target] = Some(if agrees { held } else { Held::Untouched });
             }
         }
         rests
     }
 
-    fn slot(&self, operand: Operand) -> Option<usize> {
-        self.params.iter().position(|&param| Operand::Var(param) == operand)
+    fn enter(&mut self, block: Block) {
+        self.held = self.at_start[block].unwrap_or(Held::Untouched);
     }
 
-    /// The parameter that an instruction looks at first, if nothing is known of it yet.
-    fn untouched_subject(&self, function: &Function, inst: Value) -> Option<usize> {
-        self.slot(*function.args(inst).first()?).filter(|&slot| self.held[slot] == Held::Untouched)
+    /// What is known of an operand, if it is the parameter.
+    fn held(&self, operand: Operand) -> Option<Held> {
+        (self.param.map(Operand::Var) == Some(operand)).then_some(self.held)
+    }
+
+    /// Whether an instruction looks first at the parameter, while nothing is known of that.
+    fn looks_at_untouched(&self, function: &Function, inst: Value) -> bool {
+        function.args(inst).first().and_then(|&subject| self.held(subject)) == Some(Held::Untouched)
     }
 
     fn note_start(&mut self, function: &Function, inst: Value) {
-        if let (Op::StartMatch, Some(slot)) = (function[inst].op, self.untouched_subject(function, inst)) {
-            self.held[slot] = Held::Started(inst);
+        if function[inst].op == Op::StartMatch && self.looks_at_untouched(function, inst) {
+            self.held = Held::Started(inst);
         }
     }
 
     /// What is known on the edge to the target at `index`.
-    fn on_edge(&self, function: &Function, block: Block, index: usize) -> SmallVec<[Held; 2]> {
-        let (exit, mut held) = (function.exit(block), self.held.clone());
-        if let Some(slot) = self.untouched_subject(function, exit) {
-            let is_default = index + 1 == function.targets(block).len();
-            held[slot] = match (function[exit].op, is_default) {
-                (Op::StartMatch, false) => Held::Started(exit),
-                (Op::StartMatch | Op::Test(Test::Is(TypeTest::Bitstring)), true) => Held::NoBitstring,
-                (Op::Test(Test::Is(TypeTest::Bitstring | TypeTest::Binary)), _) => Held::Untouched,
-                (Op::Test(Test::Is(_) | Test::Cons | Test::Tagged(..)) | Op::Switch, false) => Held::NoBitstring,
-                _ => Held::Untouched,
-            };
+    fn on_edge(&self, function: &Function, block: Block, index: usize) -> Held {
+        let (exit, is_default) = (function.exit(block), index + 1 == function.targets(block).len());
+        match (function[exit].op, is_default) {
+            _ if !self.looks_at_untouched(function, exit) => self.held,
+            (Op::StartMatch, false) => Held::Started(exit),
+            (Op::StartMatch | Op::Test(Test::Is(TypeTest::Bitstring)), true) => Held::NoBitstring,
+            (Op::Test(Test::Is(TypeTest::Bitstring | TypeTest::Binary)), _) => Held::Untouched,
+            (Op::Test(Test::Is(_) | Test::Cons | Test::Tagged(..)) | Op::Switch, false) => Held::NoBitstring,
+            _ => Held::Untouched,
         }
-        held
     }
 
     fn place(mut self, function: &mut Function) {
-        let liveness = (!self.params.is_empty()).then(|| Liveness::new(function));
+        let liveness = self.param.map(|_| Liveness::new(function));
         let mut detours = Vec::new();
         let mut current = None;
         function.rewrite(|function, block, inst, code| {
             if current.replace(block) != Some(block) {
-                self.held = self.at_start[block].clone();
+                self.enter(block);
             }
             if function[inst].op == Op::Rest {
                 return;
@@ -211,8 +198,7 @@ impl<'a> Rests<'a> {
         let mut passed: SmallVec<[Value; 2]> = SmallVec::new();
         for index in 0..function.args(inst).len() {
             let argument = function.args(inst)[index];
-            let (source, maker) = match (function.definition(argument), self.slot(argument).map(|slot| self.held[slot]))
-            {
+            let (source, maker) = match (function.definition(argument), self.held(argument)) {
                 (Some((rest, Op::Rest)), _) => (function.reads(rest).next().expect("a rest has a cursor"), Op::Rest),
                 (_, Some(Held::Started(cursor))) => (cursor, Op::Rest),
                 (Some((param, _)), Some(Held::Untouched)) if !sees_through_context(op) => (param, Op::Materialise),
@@ -221,7 +207,7 @@ impl<'a> Rests<'a> {
             let takes_context = match op.local_callee() {
                 // A call that returns would leave an untouched parameter at an unknown position.
                 Some(callee) => {
-                    self.accepted.contains(&(callee, index)) && (maker == Op::Rest || matches!(op, Op::TailCall(_)))
+                    self.accepted.get(&callee) == Some(&index) && (maker == Op::Rest || matches!(op, Op::TailCall(_)))
                 }
                 None => matches!(op, Op::Bif(Bif::ByteSize | Bif::BitSize)),
             };
@@ -252,25 +238,22 @@ impl<'a> Rests<'a> {
         block: Block,
         liveness: &Liveness,
         code: &mut Vec<Value>,
-        detours: &mut Vec<(Block, Vec<Value>)>,
+        detours: &mut Vec<(Block, [Value; 2])>,
     ) {
         for index in 0..function.targets(block).len() {
             let target = function.targets(block)[index];
-            let mut rewinds = Vec::new();
-            for (slot, held) in self.on_edge(function, block, index).into_iter().enumerate() {
-                if let Held::Started(cursor) = held
-                    && self.at_start[target][slot] != held
-                    && liveness.at_start(target).contains(&self.params[slot])
-                {
-                    rewinds.push(function.add(Op::SetPosition, &[Operand::Var(cursor)], Line::NONE));
-                }
-            }
-            if rewinds.is_empty() || function[function.exit(block)].op == Op::Jump {
-                code.extend(rewinds);
+            let held = self.on_edge(function, block, index);
+            let is_needed = self.param.is_some_and(|param| liveness.at_start(target).contains(&param));
+            let (Held::Started(cursor), true) = (held, is_needed && self.at_start[target] != Some(held)) else {
+                continue;
+            };
+            let rewind = function.add(Op::SetPosition, &[Operand::Var(cursor)], Line::NONE);
+            if function[function.exit(block)].op == Op::Jump {
+                code.push(rewind);
                 continue;
             }
             let detour = function.add_block(0, function[target].handler);
-            rewinds.push(function.add(Op::Jump, &[], Line::NONE));
+            let rewinds = [rewind, function.add(Op::Jump, &[], Line::NONE)];
             function[detour].targets = Span::push(&mut function.targets, [target]);
             function.targets_mut(block)[index] = detour;
             detours.push((detour, rewinds));

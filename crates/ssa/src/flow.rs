@@ -20,7 +20,7 @@ impl Functions {
     /// Drops the functions that optimising has left unreachable.
     pub fn new(module: &tree::Module, mut bodies: Vec<Option<Function>>) -> Self {
         let mut callers = vec![Vec::new(); bodies.len()];
-        let mut reached: Vec<bool> = module.functions.iter().map(crate::is_root).collect();
+        let mut reached: Vec<bool> = module.functions.iter().map(tree::Function::is_root).collect();
         let mut pending: Vec<usize> = (0..reached.len()).rev().filter(|&index| reached[index]).collect();
         while let Some(index) = pending.pop() {
             let function = bodies[index].as_ref().expect("what is reachable has been optimised");
@@ -150,7 +150,7 @@ impl<'a> Flow<'a> {
             let missing = arity - self.functions.get(caller).args(inst).len();
             position.checked_sub(missing).map_or(Inflow::Unknown, |index| Inflow::Argument((caller, inst), index))
         });
-        passed.chain(crate::is_root(&self.module.functions[id.index()]).then_some(Inflow::Unknown)).collect()
+        passed.chain(self.module.functions[id.index()].is_root().then_some(Inflow::Unknown)).collect()
     }
 
     fn returned(&self, id: FunctionId) -> Vec<Inflow> {

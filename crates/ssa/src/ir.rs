@@ -11,7 +11,11 @@ use lower::ops::{Bif, Format, Line, RecordId, Segment, Test};
 use lower::tree::{Callee, Failure, FunctionId};
 use term::{Atom, FunctionName, Mfa, Term};
 
-use crate::types::Type;
+use crate::types::{Kinds, Type};
+
+/// The largest tuple that [`Op::UpdateTuple`] takes. erlc stays within it, and the 32-bit interpreter corrupts its heap
+/// on far larger ones.
+pub const MAX_UPDATED_SIZE: u32 = 511;
 
 /// An instruction, and the value that it defines.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
@@ -194,8 +198,10 @@ pub enum Step {
     Integer(Format, u32),
     Bits(u32),
     Skip(u32),
-    /// This many bits, at most 32, must have this value.
+    /// This many bits must have this value.
     Equal(u32, u32),
+    /// The bits must be this one of [`Function::literals`]. It is the only step of its instruction.
+    Text(u32),
 }
 
 impl Op {
@@ -213,6 +219,11 @@ impl Op {
     /// Whether it ends the function with an exception.
     pub fn is_error(self) -> bool {
         matches!(self, Op::Raise(_) | Op::Fail(_) | Op::FunctionClause | Op::Unreachable)
+    }
+
+    /// The head of the receive loop that it goes back to.
+    pub fn loop_head(self) -> Option<Block> {
+        if let Op::NextMessage(head) | Op::Wait(head) | Op::WaitTimeout(head) = self { Some(head) } else { None }
     }
 
     /// The function of this module that gets its arguments.
@@ -260,6 +271,12 @@ pub struct BlockData {
     pub predecessors: u32,
 }
 
+pub struct Module {
+    pub name: Atom,
+    /// In the places that they have in the core tree; `None` for those that nothing uses.
+    pub functions: Vec<Option<Function>>,
+}
+
 #[derive(Clone)]
 pub struct Function {
     pub name: FunctionName,
@@ -271,10 +288,12 @@ pub struct Function {
     pub literals: Vec<Term>,
     pub segments: Vec<Segment>,
     pub steps: Vec<Step>,
-    /// The positions of the parameters for which callers may pass a match context.
-    pub context_params: Vec<usize>,
+    /// The position of the parameter for which callers may pass a match context.
+    pub context_param: Option<usize>,
     /// Handlers, each with terms that it is sure to catch, without their stack trace, when they are thrown.
     pub(crate) swallowed: Vec<(Block, Type)>,
+    /// The local calls of whose result something is known, in order.
+    pub(crate) call_results: Vec<(Value, Type)>,
     pub(crate) hints: Vec<Type>,
     pub(crate) args: Vec<Operand>,
     pub(crate) params: Vec<Value>,
@@ -293,8 +312,9 @@ impl Function {
             literals: Vec::new(),
             segments: Vec::new(),
             steps: Vec::new(),
-            context_params: Vec::new(),
+            context_param: None,
             swallowed: Vec::new(),
+            call_results: Vec::new(),
             hints: Vec::new(),
             args: Vec::with_capacity(32),
             params: Vec::with_capacity(8),
@@ -423,6 +443,24 @@ impl Function {
     /// The value of an operand, if it is a constant that is not written in the operand itself.
     pub fn literal(&self, operand: Operand) -> Option<&Term> {
         if let Operand::Literal(index) = operand { Some(&self.literals[index as usize]) } else { None }
+    }
+
+    /// The type of a constant; a variable may be anything.
+    #[inline]
+    pub(crate) fn type_of_constant(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Var(_) => Type::ANY,
+            Operand::Atom(atom) => Type::atom(atom),
+            Operand::Integer(value) => Type::between(value.into(), value.into()),
+            Operand::Nil => Type::of(Kinds::NIL),
+            Operand::Literal(index) => Type::of_term(&self.literals[index as usize]),
+        }
+    }
+
+    /// Which of the function's parameters an operand is.
+    pub(crate) fn parameter_position(&self, operand: Operand) -> Option<usize> {
+        let (value, Op::Param(Block::ENTRY)) = self.definition(operand)? else { return None };
+        self.params(Block::ENTRY).iter().position(|&param| param == value)
     }
 
     /// Rebuilds every block, with what `expand` appends in place of each instruction.

@@ -1,8 +1,9 @@
 //! Which values are still needed at the start of each block.
 //!
-//! What a handler needs counts as needed throughout the code that it protects.
+//! What a handler needs counts as needed throughout the code that it protects, and what the head of a receive loop
+//! needs throughout the loop.
 //!
-//! Cost: one backward visit per instruction, plus the sizes of the sets.
+//! Cost: one backward visit per instruction (two where there is a loop), plus the sizes of the sets.
 
 use crate::ir::{Block, Function, Op, Span, Table, Value};
 
@@ -19,7 +20,28 @@ impl Liveness {
 
     /// Tells `observe` of each instruction and each variable that it reads, and whether that is needed afterwards
     /// or is read again by the same instruction.
-    pub(crate) fn observing(function: &Function, mut observe: impl FnMut(Value, Value, bool)) -> Self {
+    pub(crate) fn observing(function: &Function, observe: impl FnMut(Value, Value, bool)) -> Self {
+        Self::of_reads(function, |inst| function.reads(inst), observe)
+    }
+
+    /// Counts only `reads` as the uses of values.
+    pub(crate) fn of_reads<I: Iterator<Item = Value>>(
+        function: &Function,
+        reads: impl Fn(Value) -> I,
+        observe: impl FnMut(Value, Value, bool),
+    ) -> Self {
+        // Loops do not nest and define nothing that their head needs, so one sweep finds all that is live at a head.
+        let has_loop = function.order.iter().any(|&block| function[function.exit(block)].op == Op::Loop);
+        let heads = has_loop.then(|| Self::sweep(function, &reads, None, |_, _, _| {}));
+        Self::sweep(function, &reads, heads.as_ref(), observe)
+    }
+
+    fn sweep<I: Iterator<Item = Value>>(
+        function: &Function,
+        reads: impl Fn(Value) -> I,
+        heads: Option<&Liveness>,
+        mut observe: impl FnMut(Value, Value, bool),
+    ) -> Self {
         const DEAD: u32 = 0;
         let mut liveness = Liveness {
             blocks: function.per_block(Default::default()),
@@ -30,12 +52,16 @@ impl Liveness {
         let (mut live, mut crossing) = (Vec::with_capacity(32), Vec::new());
         for &block in function.order.iter().rev() {
             let mut calls = 1;
-            for next in function.targets(block).iter().chain(&function[block].handler) {
-                for &value in liveness.at_start(*next) {
-                    if std::mem::replace(&mut since[value], calls) == DEAD {
-                        live.push(value);
-                    }
-                }
+            let mut need = |values: &[Value]| {
+                live.extend(values.iter().filter(|&&value| std::mem::replace(&mut since[value], calls) == DEAD));
+            };
+            function
+                .targets(block)
+                .iter()
+                .chain(&function[block].handler)
+                .for_each(|&next| need(liveness.at_start(next)));
+            if let Some((heads, head)) = heads.zip(function[function.exit(block)].op.loop_head()) {
+                need(heads.at_start(head));
             }
             if let Op::Try { .. } = function[function.exit(block)].op {
                 crossing.extend_from_slice(liveness.at_start(function.targets(block)[1]));
@@ -50,7 +76,7 @@ impl Liveness {
             for &inst in function.code(block).iter().rev() {
                 function.defines(inst).for_each(|value| _ = define(&mut since, value, calls));
                 calls += u32::from(function[inst].op.is_call());
-                for value in function.reads(inst) {
+                for value in reads(inst) {
                     observe(inst, value, since[value] != DEAD);
                     if since[value] == DEAD {
                         since[value] = calls;

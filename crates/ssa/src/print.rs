@@ -4,8 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use lower::tree::{Callee, FunctionId};
 
-use crate::Module;
-use crate::ir::{Function, Op, Operand, Value};
+use crate::ir::{Function, Module, Op, Operand, Value};
 use crate::types::Type;
 
 impl Display for Module {

@@ -27,6 +27,8 @@ struct Uses {
     /// The block and position of the last use that is no read of an element.
     last_whole: Option<(Block, u32)>,
     crosses_barriers: bool,
+    /// It is an argument of a movable value that is being placed.
+    is_part: bool,
     placed: bool,
 }
 
@@ -57,8 +59,16 @@ pub(crate) fn function(function: &mut Function) {
                 continue;
             }
             if inst == exit || is_barrier(op) {
-                for &value in &waiting[if inst == exit { 0 } else { free }..] {
-                    if inst == exit || !uses[value].crosses_barriers {
+                let due = || waiting[if inst == exit { 0 } else { free }..].iter().copied();
+                let is_due = |uses: &Uses| !uses.placed && (inst == exit || !uses.crosses_barriers);
+                // A part waits for its whole, or all the elements of a long list would be at hand at once.
+                for whole in due() {
+                    if is_due(&uses[whole]) {
+                        function.reads(whole).for_each(|part| uses[part].is_part = true);
+                    }
+                }
+                for value in due() {
+                    if is_due(&uses[value]) && !uses[value].is_part {
                         place(function, value, &mut uses, &mut code);
                     }
                 }

@@ -12,9 +12,8 @@ use term::{Atom, Mfa, atom};
 
 use crate::flow::{Functions, Site};
 use crate::ir::{Block, Op, Operand};
+use crate::known::THROW;
 use crate::types::Type;
-
-pub(crate) const THROW: Mfa = Mfa { module: Atom::ERLANG, function: Atom::THROW, arity: 1 };
 
 const MAX_SEARCHED: usize = 64;
 
@@ -50,7 +49,7 @@ fn is_swallowed(module: &tree::Module, functions: &Functions, handlers: &FxHashM
         match handlers.get(&(id, inst)) {
             _ if matches!(functions.get(id)[inst].op, Op::Closure(_)) => return false,
             Some(&handler) if swallows(id, handler) => {}
-            None if !crate::is_root(&module.functions[id.index()]) => {
+            None if !module.functions[id.index()].is_root() => {
                 if left.insert(id) {
                     pending.extend(functions.callers[id.index()].iter().take(MAX_SEARCHED));
                 }

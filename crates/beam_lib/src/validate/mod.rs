@@ -67,6 +67,14 @@ enum Rule {
     NoWait,
     #[error("the function takes {0} arguments")]
     Arity(u32),
+    #[error("{0}")]
+    Limit(&'static str),
+}
+
+impl Violation {
+    pub(crate) fn past_limit(function: FunctionName, position: usize, opcode: Opcode, limit: &'static str) -> Self {
+        Violation { function, position, opcode, rule: Rule::Limit(limit) }
+    }
 }
 
 type Checked<T = ()> = Result<T, Rule>;

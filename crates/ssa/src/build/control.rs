@@ -155,9 +155,6 @@ impl<'a> Builder<'a> {
     pub(super) fn receive(&mut self, receive: &'a Receive<'a>, dest: Dest) {
         let time = receive.after.as_ref().map_or(Operand::Atom(Atom::INFINITY), |(time, _)| self.value(*time));
         let join = self.open_join(receive.exports, dest);
-        let keys: Operands = receive.keys.iter().map(|&key| self.lookup(key)).collect();
-        let marker = |builder: &mut Self, op| _ = (!keys.is_empty()).then(|| builder.compute(op, &keys));
-        marker(self, Op::UseMarker);
         let head = self.pinned_block();
         self.exit(Op::Loop, &[], receive.line, &[head]);
         self.start(head);
@@ -165,7 +162,6 @@ impl<'a> Builder<'a> {
             let (empty, next) = (self.pinned_block(), self.block());
             let message = Operand::Var(self.attempt(Op::Peek, &[], empty));
             self.match_clauses(&[message], receive.clauses, next, &mut |builder, clause| {
-                marker(builder, Op::ClearMarker);
                 builder.compute(Op::RemoveMessage, &[]);
                 builder.clause_body(clause, join);
             });
@@ -181,7 +177,6 @@ impl<'a> Builder<'a> {
                     self.start(expired);
                 }
                 self.compute(Op::Timeout, &[]);
-                marker(self, Op::ClearMarker);
                 self.clause_body(clause, join);
             }
             _ => _ = self.exit(Op::Wait(head), &[], receive.line, &[]),

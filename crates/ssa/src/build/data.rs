@@ -5,7 +5,8 @@ use lower::tree::{self, Callee, Failure};
 use term::{Term, atom};
 
 use super::{Builder, Operands};
-use crate::ir::{Block, Op, Operand, Span};
+use crate::ir::{Block, MAX_UPDATED_SIZE, Op, Operand, Span};
+use crate::known;
 
 impl<'a> Builder<'a> {
     pub(super) fn apply(&mut self, op: tree::Op<'a>, mut args: Operands, line: Line) -> Operand {
@@ -17,6 +18,7 @@ impl<'a> Builder<'a> {
                 .reduce(|tail, head| self.compute(Op::Cons, &[head, tail]))
                 .unwrap_or(Operand::Nil),
             tree::Op::Element(index) => self.compute(Op::Element(index), &args),
+            tree::Op::UpdateTuple(size) if size > MAX_UPDATED_SIZE => self.set_elements(&args, line),
             tree::Op::UpdateTuple(size) => {
                 args.rotate_right(1);
                 let (updates, _) = args[1..].as_chunks_mut::<2>();
@@ -59,6 +61,16 @@ impl<'a> Builder<'a> {
             tree::Op::Stacktrace => self.compute(Op::Stacktrace, &args),
             tree::Op::Cover(index) => Operand::Var(self.emit(Op::Cover(index), &[], line)),
         }
+    }
+
+    /// Updates the tuple that ends `args` with a call for each pair of an index and a value before it.
+    fn set_elements(&mut self, args: &[Operand], line: Line) -> Operand {
+        let (updates, tuple) = args.as_chunks::<2>();
+        updates.iter().fold(tuple[0], |tuple, &[index, value]| {
+            let Operand::Integer(index) = index else { unreachable!("an index is a constant") };
+            let args = Operands::from_slice(&[Operand::Integer(index + 1), tuple, value]);
+            self.call(Callee::Remote(known::setelement()), args, line)
+        })
     }
 
     /// Checks that a native record is the one that `id` names and, if its fields are wanted, that they may be used.

@@ -14,12 +14,15 @@ mod segments;
 use lower::ops::{Bif, Line, Test};
 use lower::tree::{self, Callee, Expr, Failure, FunctionId, Var};
 use smallvec::SmallVec;
-use term::{Atom, Mfa, recurse};
+use term::{Atom, recurse};
 
 use crate::ir::{Block, Function, Op, Operand, Span, Value};
+use crate::known::{always_raises, is_tail_callable};
 
 /// How many nodes inlining may add to one function.
 const INLINE_BUDGET: u32 = 20_000;
+/// How many calls deep inlining goes. With no bound, each function in a chain would hold a copy of all that follow.
+const MAX_INLINE_DEPTH: usize = 4;
 
 type Operands = SmallVec<[Operand; 8]>;
 
@@ -110,12 +113,6 @@ pub(crate) fn function(module: &tree::Module, id: FunctionId, environment: &mut 
         builder.exit(op, &args, line, &[]);
     }
     builder.function
-}
-
-/// Whether a call never returns.
-fn always_raises(mfa: Mfa) -> bool {
-    mfa.module == Atom::ERLANG
-        && matches!((mfa.function, mfa.arity), (Atom::ERROR, 1..=3) | (Atom::EXIT | Atom::THROW, 1))
 }
 
 impl<'a> Builder<'a> {
@@ -286,6 +283,7 @@ impl<'a> Builder<'a> {
 
     fn inlines(&self, id: FunctionId) -> bool {
         self.module.functions[id.index()].inline.is_some_and(|size| size < self.inline_budget)
+            && self.inlining.len() <= MAX_INLINE_DEPTH
             && !self.inlining.contains(&id)
     }
 
@@ -396,15 +394,5 @@ impl<'a> Builder<'a> {
                 self.jump(other, &[value]);
             }
         }
-    }
-}
-
-/// Raising and sending have instructions of their own, and a new reference may need a marker bound after it.
-fn is_tail_callable(callee: Callee) -> bool {
-    match callee {
-        Callee::Remote(mfa) if mfa.module == Atom::ERLANG => {
-            !always_raises(mfa) && !crate::is_send(mfa) && crate::markers::reference_in_result(mfa).is_none()
-        }
-        _ => true,
     }
 }

@@ -9,11 +9,16 @@ use super::matching::{Check, OnMatch, Row, Shape};
 use super::{Builder, Operands};
 use crate::ir::{Block, Ensure, Op, Operand, Span, Step};
 
-/// The most bits and the most reads of one instruction.
+/// The most bits of one instruction.
 const MAX_BITS: u32 = 1 << 26;
-const MAX_READS: usize = 256;
+/// After this many steps an instruction takes no further segment: the ARM64 JIT's branches reach only 32 KB.
+const MAX_STEPS: usize = 24;
 /// The widest constant that is compared in place, rather than read into an integer.
-const MAX_CONSTANT_BITS: u32 = 1024;
+const MAX_CONSTANT_BITS: u32 = 256;
+/// The most bits of one comparison, whose value must fit in a signed word on a 32-bit VM.
+const MAX_COMPARED_BITS: u32 = 31;
+/// Constant bytes from this many on are compared as a string, rather than a word at a time.
+const MIN_TEXT_BYTES: usize = 40;
 
 fn segments<'a>(row: &Row<'a>) -> &'a [SegmentPattern<'a>] {
     if let Shape::Segments(segments) | Shape::Pattern(Pattern::Binary(segments)) = row.current { segments } else { &[] }
@@ -35,19 +40,33 @@ fn constant_bits(segment: &SegmentPattern) -> Option<u64> {
     (plain && value.unbounded_shr(bits - u32::from(segment.format.signed)) == 0).then_some(value)
 }
 
-/// Adds comparisons with a constant, of at most 32 bits each.
+/// Adds the comparisons with a constant.
 fn push_constant(steps: &mut SmallVec<[Step; 8]>, mut bits: u32, value: u64) {
     while bits > 0 {
-        let width = (bits - 1) % 32 + 1;
-        bits -= width;
-        let piece = value.unbounded_shr(bits) as u32;
-        match steps.last_mut() {
-            Some(Step::Equal(before, earlier)) if *before + width <= 32 => {
-                (*before, *earlier) = (*before + width, *earlier << width | piece);
-            }
-            _ => steps.push(Step::Equal(width, piece)),
+        if !matches!(steps.last(), Some(Step::Equal(..MAX_COMPARED_BITS, _))) {
+            steps.push(Step::Equal(0, 0));
         }
+        let Some(Step::Equal(length, earlier)) = steps.last_mut() else { unreachable!("it was just pushed") };
+        let width = bits.min(MAX_COMPARED_BITS - *length);
+        bits -= width;
+        (*length, *earlier) =
+            (*length + width, *earlier << width | value.unbounded_shr(bits) as u32 & ((1 << width) - 1));
     }
+}
+
+/// The constant bytes that all the rows have from their segment `start` on.
+fn common_text<'r>(rows: &'r [Row], start: usize) -> impl Iterator<Item = u8> + 'r {
+    let byte = |row: &Row, index: usize| {
+        let segment = segments(row).get(index).filter(|segment| fixed_bits(segment) == Some(8))?;
+        constant_bits(segment).map(|byte| byte as u8)
+    };
+    (start..).map_while(move |index| {
+        byte(&rows[0], index).filter(|&first| rows.iter().all(|row| byte(row, index) == Some(first)))
+    })
+}
+
+fn starts_long_text(rows: &[Row], start: usize) -> bool {
+    segments(&rows[0]).len() >= start + MIN_TEXT_BYTES && common_text(rows, start).nth(MIN_TEXT_BYTES - 1).is_some()
 }
 
 fn never_empty(segment: &SegmentPattern) -> bool {
@@ -137,7 +156,22 @@ impl<'a> Builder<'a> {
             [first, ..] if first.format.kind != SegmentKind::AllBits && fixed_bits(first).is_none() => {
                 self.read_one(cursor, first, rows, failure);
             }
+            _ if starts_long_text(rows, 0) => self.read_text(cursor, rows, failure),
             _ => self.read_fixed(cursor, rows, failure),
+        }
+    }
+
+    fn read_text(&mut self, cursor: Operand, rows: &mut [Row<'a>], failure: Block) {
+        let text: Vec<u8> = common_text(rows, 0).take(MAX_BITS as usize / 8).collect();
+        let length = text.len();
+        let Operand::Literal(text) = self.function.constant(&Term::binary(text)) else {
+            unreachable!("a binary is a literal")
+        };
+        let steps = Span::push(&mut self.function.steps, [Step::Text(text)]);
+        let ensure = Ensure { bits: 8 * length as u32, unit: 1 };
+        let after = Operand::Var(self.attempt(Op::Match { steps, ensure }, &[cursor], failure));
+        for row in rows {
+            row.pending.push(Check { subject: after, shape: Shape::Segments(&segments(row)[length..]) });
         }
     }
 
@@ -162,7 +196,8 @@ impl<'a> Builder<'a> {
         let mut reads: SmallVec<[usize; 8]> = SmallVec::new();
         let (mut count, mut total) = (0, 0);
         while let Some(segment) = segments(&rows[0]).get(count)
-            && let Some(bits) = fixed_bits(segment).filter(|bits| total + bits < MAX_BITS && reads.len() < MAX_READS)
+            && let Some(bits) = fixed_bits(segment).filter(|bits| total + bits < MAX_BITS && steps.len() < MAX_STEPS)
+            && !starts_long_text(rows, count)
             && rows[1..]
                 .iter()
                 .all(|row| segments(row).get(count).is_some_and(|other| self.reads_alike(segment, other)))

@@ -3,8 +3,8 @@
 use lower::ops::{Comparison, Test};
 
 use super::walk::Walk;
-use crate::Pass;
 use crate::ir::{Block, Op, Operand, Span, Value};
+use crate::options::Pass;
 use crate::types::{Kinds, Range, Type};
 
 /// How many blocks one edge may be sent past, which keeps long chains of tests linear.

@@ -4,22 +4,16 @@ use lower::fold;
 use lower::ops::{Bif, Format, SegmentKind};
 use lower::tree::{Callee, FunctionId};
 use smallvec::SmallVec;
-use term::{Atom, Bits, Fun, Term, atom};
+use term::{Atom, Bits, Fun, Term};
 
 use super::signatures;
-use super::walk::{Computed, Expression, Walk};
-use crate::Pass;
-use crate::ir::{Block, Ensure, Op, Operand, Span, Step, Value};
+use super::walk::{Computed, Expression, Outcome, Use, Walk};
+use crate::ir::{Block, Ensure, MAX_UPDATED_SIZE, Op, Operand, Span, Step, Value};
+use crate::known;
+use crate::options::Pass;
 use crate::types::{Kinds, Range, Type, gcd};
 
 type Operands = SmallVec<[Operand; 8]>;
-
-pub(super) enum Outcome {
-    /// The instruction is not needed: this has its value.
-    Same(Operand),
-    /// It stays, perhaps changed, and has this type; none if it cannot succeed.
-    Kept(Type),
-}
 
 const CHARACTER: Range = Range { min: 0, max: char::MAX as i64 };
 
@@ -256,16 +250,19 @@ impl Walk<'_, '_> {
     }
 
     fn closure(&mut self, inst: Value, id: FunctionId) -> Outcome {
-        let visible = self.program.module.functions[id.index()].name.arity - self.function[inst].args.len;
-        self.call_local(inst, id, visible as usize);
+        let visible = self.module.functions[id.index()].name.arity - self.function[inst].args.len;
+        self.call_local(inst, id, Use::Ignored);
         let known = self.function.args(inst).is_empty() && self.enabled(Pass::KnownFuns);
         Outcome::Kept(Type { known_fun: known.then_some(id), ..Type::fun(visible) })
     }
 
-    /// The result of a local function for `unknown` arguments of any type, followed by the instruction's.
-    fn call_local(&mut self, inst: Value, id: FunctionId, unknown: usize) -> Type {
+    fn call_local(&mut self, inst: Value, id: FunctionId, usage: Use) -> Type {
         let types: SmallVec<[Type; 8]> = self.function.args(inst).iter().map(|&arg| self.type_of(arg)).collect();
-        self.program.call(id, &mut std::iter::repeat_n(Type::ANY, unknown).chain(types))
+        let result = self.callees.call(self.id, id, &types, usage);
+        if matches!(usage, Use::Read) && result != Type::ANY {
+            self.function.call_results.push((inst, result));
+        }
+        result
     }
 
     fn bif(&mut self, inst: Value, bif: Bif) -> Outcome {
@@ -344,7 +341,7 @@ impl Walk<'_, '_> {
         if let Some(outcome) = self.pure_call(inst, callee) {
             return outcome;
         }
-        Outcome::Kept(self.call(inst, callee, Op::Call).1)
+        Outcome::Kept(self.call(inst, callee, Use::Read))
     }
 
     /// A call to a pure function that needs no call.
@@ -355,9 +352,9 @@ impl Walk<'_, '_> {
         }
         let &[Operand::Integer(position @ 1..), tuple, value] = self.function.args(inst) else { return None };
         let ty = self.type_of(tuple);
-        let size = ty
-            .tuple_size
-            .filter(|&size| mfa.function == atom!("setelement") && ty.is(Kinds::TUPLE) && position as u32 <= size)?;
+        let size = ty.tuple_size.filter(|&size| {
+            mfa == known::setelement() && ty.is(Kinds::TUPLE) && (position as u32..=MAX_UPDATED_SIZE).contains(&size)
+        })?;
         // The VM updates no tuple of one element.
         let (op, args) = match size {
             1 => (Op::Tuple, &[value][..]),
@@ -367,20 +364,21 @@ impl Walk<'_, '_> {
         Some(self.evaluate(inst))
     }
 
-    /// Makes a call direct where its callee is known, and gives that callee and the type of its result.
-    pub(super) fn call(&mut self, inst: Value, callee: Callee, op: fn(Callee) -> Op) -> (Callee, Type) {
+    /// Makes a call direct where its callee is known, and gives the type of its result.
+    pub(super) fn call(&mut self, inst: Value, callee: Callee, usage: Use) -> Type {
         match callee {
-            Callee::Local(id) => return (callee, self.call_local(inst, id, 0)),
-            Callee::Remote(mfa) if mfa.function == atom!("setelement") && mfa.module == Atom::ERLANG => {
+            Callee::Local(id) => return self.call_local(inst, id, usage),
+            Callee::Remote(mfa) if mfa == known::setelement() => {
                 let tuple = self.type_of(self.arg(inst, 1));
-                return (callee, Type { tuple_size: tuple.tuple_size, ..signatures::remote(mfa) });
+                return Type { tuple_size: tuple.tuple_size, ..Type::of(Kinds::TUPLE) };
             }
-            Callee::Remote(mfa) => return (callee, signatures::remote(mfa)),
+            Callee::Remote(mfa) => return signatures::remote(mfa),
             Callee::Fun | Callee::Dynamic => {}
         }
         if let Some((direct, args)) = self.direct_call(inst, callee) {
-            self.function.replace(inst, op(direct), &args);
-            return self.call(inst, direct, op);
+            let op = if matches!(usage, Use::Returned) { Op::TailCall(direct) } else { Op::Call(direct) };
+            self.function.replace(inst, op, &args);
+            return self.call(inst, direct, usage);
         }
         if callee == Callee::Fun {
             let (fun, arity) = (self.arg(inst, 0), self.function[inst].args.len - 1);
@@ -388,7 +386,7 @@ impl Walk<'_, '_> {
             self.function[inst].hints = self.function.hints.len() as u32;
             self.narrow(fun, &Type::fun(arity));
         }
-        (callee, Type::ANY)
+        Type::ANY
     }
 
     fn direct_call(&self, inst: Value, callee: Callee) -> Option<(Callee, Operands)> {
@@ -403,7 +401,7 @@ impl Walk<'_, '_> {
             }
             (Callee::Fun, Operand::Var(fun), _) if let Op::Closure(id) = self.function[fun].op => {
                 let args: Operands = rest.iter().chain(self.function.args(fun)).copied().collect();
-                (args.len() == self.program.module.functions[id.index()].name.arity as usize)
+                (args.len() == self.module.functions[id.index()].name.arity as usize)
                     .then_some((Callee::Local(id), args))
             }
             (Callee::Fun, _, _)
@@ -468,7 +466,7 @@ impl Walk<'_, '_> {
         let types = self.function.steps[steps.range()].iter().filter_map(|step| match *step {
             Step::Integer(format, bits) => Some(integer_segment(format, bits.into())),
             Step::Bits(bits) => Some(Type::bits(bits)),
-            Step::Skip(_) | Step::Equal(..) => None,
+            Step::Skip(_) | Step::Equal(..) | Step::Text(_) => None,
         });
         for (result, ty) in self.function.results(inst).zip(types) {
             self.facts.define(result, ty);

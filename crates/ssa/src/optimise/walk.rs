@@ -1,15 +1,37 @@
 //! The walk over the blocks of one function.
 
 use lower::ops::Line;
-use lower::tree::{Callee, FunctionId};
+use lower::tree::{self, FunctionId};
 use rustc_hash::FxHashMap;
 
-use super::Program;
 use super::facts::Facts;
-use super::values::Outcome;
-use crate::Pass;
 use crate::ir::{Block, Function, Op, Operand, Span, Table, Value};
+use crate::known::THROW;
+use crate::options::{Options, Pass};
 use crate::types::{Kinds, Type};
+
+/// What a caller does with the result of a call.
+#[derive(Clone, Copy)]
+pub(super) enum Use {
+    Read,
+    Returned,
+    /// It only makes a fun of the function.
+    Ignored,
+}
+
+/// What the walk knows of the other functions.
+pub(super) trait Callees {
+    /// The result of a local function for these last arguments. Any before them may be anything.
+    fn call(&mut self, caller: FunctionId, callee: FunctionId, last_arguments: &[Type], usage: Use) -> Type;
+}
+
+/// What becomes of an instruction.
+pub(super) enum Outcome {
+    /// It is not needed: this has its value.
+    Same(Operand),
+    /// It stays, perhaps changed, and has this type; none if it cannot succeed.
+    Kept(Type),
+}
 
 /// An operation on at most two operands.
 pub(super) type Expression = (Op, [Operand; 2]);
@@ -23,7 +45,9 @@ pub(super) struct Computed {
 }
 
 pub(super) struct Walk<'w, 'a> {
-    pub program: &'w mut Program<'a>,
+    pub callees: &'w mut dyn Callees,
+    pub module: &'a tree::Module<'a>,
+    pub options: &'a Options,
     pub id: FunctionId,
     pub function: &'w mut Function,
     pub facts: Facts,
@@ -37,10 +61,19 @@ pub(super) struct Walk<'w, 'a> {
 }
 
 /// Optimises `function` for parameters of these types, and returns the type of its result.
-pub(super) fn function(program: &mut Program, id: FunctionId, function: &mut Function, params: &[Type]) -> Type {
+pub(super) fn function<'a>(
+    callees: &mut dyn Callees,
+    module: &'a tree::Module<'a>,
+    options: &'a Options,
+    id: FunctionId,
+    function: &mut Function,
+    params: &[Type],
+) -> Type {
     let mut order = std::mem::take(&mut function.order);
     let mut walk = Walk {
-        program,
+        callees,
+        module,
+        options,
         id,
         facts: Facts::new(function),
         replacements: function.per_value(None),
@@ -67,7 +100,7 @@ pub(super) fn function(program: &mut Program, id: FunctionId, function: &mut Fun
 
 impl Walk<'_, '_> {
     pub fn enabled(&self, pass: Pass) -> bool {
-        self.program.options.enabled(pass)
+        self.options.enabled(pass)
     }
 
     #[inline]
@@ -79,11 +112,7 @@ impl Walk<'_, '_> {
     pub fn type_of(&self, operand: Operand) -> Type {
         match operand {
             Operand::Var(value) if self.enabled(Pass::Types) => *self.facts.of(value),
-            Operand::Var(_) => Type::ANY,
-            Operand::Atom(atom) => Type::atom(atom),
-            Operand::Integer(value) => Type::between(value.into(), value.into()),
-            Operand::Nil => Type::of(Kinds::NIL),
-            Operand::Literal(index) => Type::of_term(&self.function.literals[index as usize]),
+            _ => self.function.type_of_constant(operand),
         }
     }
 
@@ -140,7 +169,7 @@ impl Walk<'_, '_> {
     fn prepare(&mut self, inst: Value) {
         self.resolve_args(inst);
         // Nothing may come between finding the mailbox empty and waiting: the VM holds a lock there.
-        if self.program.options.check_assumptions && !matches!(self.function[inst].op, Op::WaitTimeout(_)) {
+        if self.options.check_assumptions && !matches!(self.function[inst].op, Op::WaitTimeout(_)) {
             for index in 0..self.function.args(inst).len() {
                 let arg = self.arg(inst, index);
                 if self.function.definition(arg).is_some_and(|(_, op)| !op.gives_cursor())
@@ -206,13 +235,11 @@ impl Walk<'_, '_> {
                 return self.return_instead(exit, outcome);
             }
             Op::TailCall(callee) => {
-                let (callee, result) = self.call(exit, callee, Op::TailCall);
-                if callee != Callee::Local(self.id) {
-                    self.result = self.result.join(&result);
-                }
+                let result = self.call(exit, callee, Use::Returned);
+                self.result = self.result.join(&result);
             }
             Op::Loop | Op::WaitTimeout(_) => self.facts.calls += 1,
-            Op::Raise(crate::throws::THROW) => self.keep_hints(exit),
+            Op::Raise(THROW) => self.keep_hints(exit),
             Op::Try { .. } => {}
             _ if self.function.targets(self.block).len() == 2 => return self.branch_on_success(exit),
             _ => {}

@@ -1,0 +1,140 @@
+//! Finds the last calls that are not written in tail position.
+//!
+//! In `R = loop(), R`, in `loop(), ok` where `loop` can only return `ok`, and where `loop` never returns, nothing is
+//! left to do after the call. erlc runs these in constant stack and servers rely on it, so this cannot be turned off.
+//! A jump to a block that only returns becomes a return first, which also spares the other paths a frame.
+//!
+//! Needs: no unused values; [`Function::call_results`].
+//! Leaves behind: unreachable blocks and unused values, for `prune`.
+//! Cost: one visit per block, and a bounded look ahead from the last call of each.
+
+use lower::ops::{Comparison, Test};
+use smallvec::SmallVec;
+
+use crate::ir::{Block, Function, Op, Operand, Value};
+use crate::known::is_tail_callable;
+use crate::types::Type;
+
+/// How many blocks after a call are looked at.
+const MAX_VISITED: u32 = 64;
+
+/// Tells whether anything has changed.
+pub(crate) fn function(function: &mut Function) -> bool {
+    let mut changed = false;
+    let mut results = std::mem::take(&mut function.call_results);
+    results.sort_unstable_by_key(|(call, _)| *call);
+    for position in (0..function.order.len()).rev() {
+        let block = function.order[position];
+        changed |= return_at_once(function, block);
+        if let Some((index, callee)) = final_call(function, block) {
+            let call = function.code(block)[index];
+            let ty = results.binary_search_by_key(&call, |(call, _)| *call).map_or(Type::ANY, |found| results[found].1);
+            let mut ahead = Continuation { function, holders: SmallVec::from_elem(call, 1), budget: MAX_VISITED };
+            if ahead.exit_returns_result(block, &ty) {
+                function[call].op = Op::TailCall(callee);
+                (function[block].code.len, function[block].targets.len) = (index as u32 + 1, 0);
+                changed = true;
+            }
+        }
+    }
+    if changed {
+        function.lay_out();
+    }
+    changed
+}
+
+fn return_at_once(function: &mut Function, block: Block) -> bool {
+    let jump = function.exit(block);
+    let (Op::Jump, &[target]) = (function[jump].op, function.targets(block)) else { return false };
+    let &[only] = function.code(target) else { return false };
+    let (Op::Return, &[value]) = (function[only].op, function.args(only)) else { return false };
+    let passed = function.params(target).iter().position(|&param| Operand::Var(param) == value);
+    function.replace(jump, Op::Return, &[passed.map_or(value, |index| function.args(jump)[index])]);
+    function[block].targets.len = 0;
+    true
+}
+
+fn has_no_effect(function: &Function, inst: Value) -> bool {
+    function[inst].is_removable() || function[inst].op == Op::Check
+}
+
+/// The position and the callee of a call that nothing with an effect follows in its block.
+fn final_call(function: &Function, block: Block) -> Option<(usize, lower::tree::Callee)> {
+    let (_, body) = function.code(block).split_last()?;
+    let index = body.iter().rposition(|&inst| !has_no_effect(function, inst))?;
+    let Op::Call(callee) = function[body[index]].op else { return None };
+    (function[block].handler.is_none() && is_tail_callable(callee)).then_some((index, callee))
+}
+
+/// What follows a call.
+struct Continuation<'a> {
+    function: &'a Function,
+    /// The values that are its result on the path being followed.
+    holders: SmallVec<[Value; 4]>,
+    budget: u32,
+}
+
+impl Continuation<'_> {
+    fn is_result(&self, operand: Operand, ty: &Type) -> bool {
+        match operand {
+            Operand::Var(value) => self.holders.contains(&value),
+            constant => ty.as_term().is_some_and(|only| self.function.term(constant) == Some(only)),
+        }
+    }
+
+    /// Whether every path from the start of `block` only returns the call's result, which is of type `ty`.
+    fn returns_result(&mut self, block: Block, ty: &Type) -> bool {
+        let function = self.function;
+        let body = function.code(block).split_last().map_or(&[][..], |(_, body)| body);
+        self.budget = self.budget.saturating_sub(1 + body.len() as u32 / 8);
+        ty.is_none()
+            || self.budget > 0
+                && body.iter().all(|&inst| has_no_effect(function, inst))
+                && self.exit_returns_result(block, ty)
+    }
+
+    fn exit_returns_result(&mut self, block: Block, ty: &Type) -> bool {
+        let function = self.function;
+        let (exit, targets) = (function.exit(block), function.targets(block));
+        match (function[exit].op, function.args(exit)) {
+            (Op::Unreachable, _) => true,
+            (Op::Return, &[value]) => self.is_result(value, ty),
+            (Op::Jump, args) => {
+                let known = self.holders.len();
+                for (&param, &arg) in function.params(targets[0]).iter().zip(args) {
+                    if self.is_result(arg, ty) {
+                        self.holders.push(param);
+                    }
+                }
+                let returns = self.returns_result(targets[0], ty);
+                self.holders.truncate(known);
+                returns
+            }
+            (Op::Test(Test::EXACT_EQUAL) | Op::Switch, [subject, keys @ ..]) if self.is_result(*subject, ty) => {
+                self.cases_return_result(keys, targets, ty)
+            }
+            (Op::Test(Test::Compare(Comparison::ExactNotEqual)), &[subject, key]) if self.is_result(subject, ty) => {
+                self.cases_return_result(&[key], &[targets[1], targets[0]], ty)
+            }
+            (Op::Test(_) | Op::Switch | Op::SwitchSize, _) => {
+                targets.iter().all(|&target| self.returns_result(target, ty))
+            }
+            _ => false,
+        }
+    }
+
+    /// The result is compared with `keys`, and there is a target for each and one for the rest.
+    fn cases_return_result(&mut self, keys: &[Operand], targets: &[Block], ty: &Type) -> bool {
+        let mut rest = *ty;
+        for (&key, &target) in keys.iter().zip(targets) {
+            let key = self.function.type_of_constant(key);
+            if !self.returns_result(target, &rest.meet(&key)) {
+                return false;
+            }
+            if key.as_term().is_some() {
+                rest = rest.subtract(&key);
+            }
+        }
+        self.returns_result(targets[keys.len()], &rest)
+    }
+}
