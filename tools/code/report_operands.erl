@@ -20,7 +20,7 @@ note(Name, Erlc, Ecc, Notes) ->
 -spec operands(compare_code:instruction()) -> [{place(), integer()}].
 operands(Name) when is_atom(Name) -> [{{Name, 0, none}, 0}];
 operands({Name, _}) when Name =:= line; Name =:= label -> [];
-operands({test, Name, Label, Operands}) -> positions(Name, [Label | Operands]);
+operands({test, Name, Label, Operands}) -> positions(Name, lists:flatten([Label, Operands]));
 operands({bif, Name, Label, Operands, Result}) -> positions({bif, Name}, [Label, Result | Operands]);
 operands({gc_bif, Name, Label, Live, Operands, Result}) -> positions({gc_bif, Name}, [Label, Live, Result | Operands]);
 operands({bs_match, Label, Context, {commands, Commands}}) ->
