@@ -13,6 +13,8 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use beam_lib::Beam;
+use erl_parse::ast::{Attribute, Expr, Form, Type, TypeKind};
+use erl_parse::visit::{Visitor, walk_expr, walk_form, walk_ty};
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, Term, recurse};
 
@@ -45,7 +47,8 @@ impl Compiler<'_> {
             let mut mentions = FxHashSet::default();
             if !parsed.inputs().transforms.is_empty() {
                 self.environment.expect_transforms();
-                parsed.forms().iter().for_each(|form| find_atoms(&form.to_term(), &listed, &mut mentions));
+                let mut finder = Mentions { listed: &listed, found: &mut mentions };
+                parsed.forms().iter().for_each(|form| finder.form(form));
             } else if !parsed.inputs().behaviours.iter().any(|behaviour| listed.contains(behaviour)) {
                 return Ok((index, finish(index, parsed.finish())));
             }
@@ -92,12 +95,50 @@ struct Waiting<'a> {
     mentions: FxHashSet<Atom>,
 }
 
-fn find_atoms(term: &Term, wanted: &FxHashSet<Atom>, found: &mut FxHashSet<Atom>) {
-    match term {
-        Term::Atom(atom) if wanted.contains(atom) => _ = found.insert(*atom),
-        Term::Tuple(elements) => recurse(|| elements.iter().for_each(|element| find_atoms(element, wanted, found))),
-        Term::Cons(_) => recurse(|| term.elements().for_each(|element| find_atoms(element, wanted, found))),
-        _ => {}
+/// Finds the listed modules that forms name.
+struct Mentions<'a> {
+    listed: &'a FxHashSet<Atom>,
+    found: &'a mut FxHashSet<Atom>,
+}
+
+impl Mentions<'_> {
+    fn atom(&mut self, atom: Atom) {
+        self.found.extend(self.listed.get(&atom));
+    }
+
+    fn term(&mut self, term: &Term) {
+        match term {
+            Term::Atom(atom) => self.atom(*atom),
+            Term::Tuple(elements) => recurse(|| elements.iter().for_each(|element| self.term(element))),
+            Term::Cons(_) => recurse(|| term.elements().for_each(|element| self.term(element))),
+            _ => {}
+        }
+    }
+}
+
+impl Visitor<'_> for Mentions<'_> {
+    fn form(&mut self, form: &Form) {
+        match form {
+            Form::Attribute(_, Attribute::Import(module, _) | Attribute::ImportRecord(module, _)) => self.atom(*module),
+            Form::Attribute(_, Attribute::Other(_, value)) => self.term(value),
+            _ => walk_form(self, form),
+        }
+    }
+
+    fn expr(&mut self, expr: &Expr) {
+        match expr.as_atom() {
+            Some(atom) => self.atom(atom),
+            None => walk_expr(self, expr),
+        }
+    }
+
+    fn ty(&mut self, ty: &Type) {
+        match &ty.kind {
+            TypeKind::Atom(atom) => self.atom(*atom),
+            TypeKind::Remote(remote) => self.atom(remote.module.atom),
+            _ => {}
+        }
+        walk_ty(self, ty);
     }
 }
 

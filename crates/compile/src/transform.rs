@@ -80,11 +80,5 @@ pub(crate) fn wants_lines_only(options: &Options) -> bool {
 }
 
 pub(crate) fn strip_columns(forms: &mut [Form]) {
-    for form in forms {
-        if let Form::Problem(problem) = form {
-            problem.location = problem.location.map(Location::without_column);
-        } else if let Ok(stripped) = Form::from_term(&form.to_term_with(Location::without_column)) {
-            *form = stripped;
-        }
-    }
+    forms.iter_mut().for_each(|form| form.map_locations(Location::without_column));
 }

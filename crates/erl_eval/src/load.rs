@@ -74,11 +74,12 @@ pub(crate) fn module(file: &str, forms: &[Form], precision: Precision, export_al
         locations.push(location);
         Location::at_line(locations.len() as u32 - 1)
     };
-    let renumber = |form: &Form| match form {
-        Form::Function(_) | Form::Attribute(_, Attribute::Record(_)) => {
-            Form::from_term(&form.to_term_with(&mut number)).unwrap_or_else(|_| form.clone())
+    let renumber = |form: &Form| {
+        let mut form = form.clone();
+        if matches!(form, Form::Function(_) | Form::Attribute(_, Attribute::Record(_))) {
+            form.map_locations(&mut number);
         }
-        _ => form.clone(),
+        form
     };
     let renumbered: Option<Vec<Form>> = (precision == Precision::Columns).then(|| forms.iter().map(renumber).collect());
     let locate = |line: u32| match precision {

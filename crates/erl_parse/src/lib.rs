@@ -17,7 +17,10 @@ pub mod guard;
 pub mod internal;
 mod literal;
 mod parser;
+mod visitors;
+mod walks;
 
 pub use directives::{Directive, directives};
 pub use literal::{NotATerm, abstract_term, normalise};
 pub use parser::{parse_exprs, parse_form, parse_term, parse_term_expr};
+pub use visitors::{visit, visit_mut};

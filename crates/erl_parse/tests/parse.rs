@@ -116,6 +116,11 @@ fn the_stream_the_term_and_the_tree_agree() {
     erl_parse::abstract_format::write_forms(&forms, &mut writer);
     let streamed = external::decode(&writer.finish()).unwrap();
     assert_eq!(streamed, Term::list(forms.iter().map(Form::to_term)));
+    for form in &forms {
+        let (mut moved, down) = (form.clone(), |at: Location| at.with_line(7));
+        moved.map_locations(down);
+        assert_eq!(moved.to_term(), form.to_term_with(down));
+    }
     assert_eq!(streamed.elements().map(Form::from_term).collect::<Result<Vec<_>, _>>(), Ok(forms));
 }
 

@@ -101,6 +101,9 @@ proptest! {
         let forms = parse(&format!("f() -> {expr}. -record(r, {{f = {expr} :: {ty}}}). -spec f({ty}) -> {ty} when T :: {ty}."));
         prop_assert_eq!(shapes(&parse(&erl_pp::forms(&forms))), shapes(&forms));
         for form in forms {
+            let mut moved = form.clone();
+            moved.map_locations(|_| Location::NONE);
+            prop_assert_eq!(moved.to_term(), form.to_term_with(|_| Location::NONE));
             prop_assert_eq!(Form::from_term(&form.to_term()), Ok(form));
         }
     }

@@ -1,8 +1,9 @@
 //! Which types the documentation lists: those that are exported, and those that a reader is led to.
 
 use erl_parse::ast::{Attribute, Form, RecordDefinition, Type, TypeDefinitionKind, TypeKind};
+use erl_parse::visit::{Visitor, walk_ty};
 use rustc_hash::{FxHashMap, FxHashSet};
-use term::{Atom, FunctionName};
+use term::{Atom, FunctionName, recurse};
 
 use super::collect::{Doc, Item, Kind, Module};
 
@@ -80,37 +81,34 @@ fn closure(mut pending: Vec<FunctionName>, parts: &FxHashMap<FunctionName, Vec<F
 
 /// The module's own types among these, and in the fields of the records among them.
 fn user_types<'a>(types: &'a [Type], records: &FxHashMap<Atom, &'a RecordDefinition>) -> Vec<FunctionName> {
-    let (mut found, mut opened) = (Vec::new(), FxHashSet::default());
-    let mut pending: Vec<&Type> = types.iter().rev().collect();
-    while let Some(ty) = pending.pop() {
-        let next = pending.len();
+    let mut finder = UserTypes { records, opened: FxHashSet::default(), found: Vec::new() };
+    types.iter().for_each(|ty| finder.ty(ty));
+    finder.found
+}
+
+struct UserTypes<'r, 'a> {
+    records: &'r FxHashMap<Atom, &'a RecordDefinition>,
+    /// A record is opened only where it comes first.
+    opened: FxHashSet<Atom>,
+    found: Vec<FunctionName>,
+}
+
+impl<'a> Visitor<'a> for UserTypes<'_, 'a> {
+    fn ty(&mut self, ty: &'a Type) {
+        let mut unlisted = Vec::new();
         match &ty.kind {
-            TypeKind::User(name, arguments) => {
-                found.push(FunctionName::new(*name, arguments.len() as u32));
-                pending.extend(arguments);
-            }
-            TypeKind::Union(parts) | TypeKind::Tuple(parts) | TypeKind::Builtin(_, parts) => pending.extend(parts),
-            TypeKind::Remote(remote) => pending.extend(&remote.arguments),
-            TypeKind::Annotated(_, inner) => pending.push(inner),
-            TypeKind::Map(fields) => pending.extend(fields.iter().flat_map(|field| [&field.key, &field.value])),
-            TypeKind::Fun(fun) => pending.extend(fun.parameters.iter().flatten().chain([&fun.result])),
-            TypeKind::BoundedFun(fun, constraints) => {
-                pending.extend([&**fun].into_iter().chain(constraints.iter().map(|constraint| &constraint.ty)));
-            }
-            TypeKind::Record(record) => {
-                pending.extend(record.fields.iter().map(|field| &field.ty));
+            TypeKind::User(name, arguments) => self.found.push(FunctionName::new(*name, arguments.len() as u32)),
+            TypeKind::Record(record) if record.module.is_none() => {
                 let name = record.name.atom;
-                let definition = records.get(&name).filter(|_| record.module.is_none() && opened.insert(name));
+                let definition = self.records.get(&name).filter(|_| self.opened.insert(name));
                 let narrowed: FxHashSet<_> = record.fields.iter().map(|field| field.name.atom).collect();
-                let others = definition.into_iter().flat_map(|definition| &definition.fields);
-                pending.extend(
-                    others.filter(|field| !narrowed.contains(&field.name.atom)).filter_map(|field| field.ty.as_ref()),
-                );
+                let fields = definition.into_iter().flat_map(|definition| &definition.fields);
+                unlisted
+                    .extend(fields.filter(|field| !narrowed.contains(&field.name.atom)).flat_map(|field| &field.ty));
             }
             _ => {}
         }
-        // A record is opened where it comes first.
-        pending[next..].reverse();
+        walk_ty(self, ty);
+        recurse(|| unlisted.into_iter().for_each(|ty| self.ty(ty)));
     }
-    found
 }

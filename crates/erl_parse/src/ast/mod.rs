@@ -61,7 +61,6 @@ mod expr;
 mod form;
 mod operator;
 mod types;
-mod walk;
 
 pub use expr::*;
 pub use form::*;
