@@ -1,32 +1,21 @@
-//! The order of forms, the module's name, and attributes whose value is a plain term.
+//! The attributes whose value is a plain term, and that speak of the module's functions and records.
 
 use std::sync::Arc;
 
-use diagnostic::Location;
 use erl_parse::Directive;
-use erl_parse::ast::Attribute;
+use erl_parse::ast::RecordName;
 use term::{Atom, FunctionName, Release, Term, atom};
 
-use crate::functions::FunctionProblem;
-use crate::linter::Linter;
+use crate::context::Context;
+use crate::functions::{FunctionProblem, Functions};
 use crate::options::Warn;
+use crate::records::Records;
 use crate::report::Place;
 use crate::support::{flatten, function_name, written};
 
 problems! {
     /// A mistake in an attribute.
     enum AttributeProblem {
-        NoModule = "undefined_module", "no module definition" => "the first form must be `-module(name).`";
-        SecondModule = "redefine_module", "redefining module";
-        Parameterized = "pmod_unsupported", "parameterized modules are no longer supported";
-        EmptyModuleName = "empty_module_name", "the module name must not be empty";
-        BlankModuleName = "blank_module_name", "the module name must contain at least one visible character";
-        WideModuleName = "non_latin1_module_unsupported", "module names with non-latin1 characters are not supported";
-        ControlInModuleName = "ctrl_chars_in_module_name", "the module name must not contain control characters";
-        AfterFunctions(name: Atom) = "attribute", "attribute {name} after function definitions"
-            => "move it above the first function";
-        SecondDoc(name: Atom, line: u32) = "duplicate_doc_attribute",
-            "redefining documentation attribute ({name}) previously set at line {line}";
         ExportAll = "export_all", "export_all flag enabled - all functions will be exported"
             => "list the functions in `-export`, or add `nowarn_export_all`";
         BifClashDirective = "disallowed_nowarn_bif_clash",
@@ -52,28 +41,6 @@ const DIALYZER_OPTIONS: &str = "error_handling extra_return missing_return no_be
     no_return no_undefined_callbacks no_underspecs no_unknown no_unused overlapping_contract overspecs \
     race_conditions specdiffs underspecs unknown unmatched_returns";
 
-/// How far the module has come; some attributes are legal only before the first function.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Stage {
-    Start,
-    Attributes,
-    Functions,
-}
-
-/// The documentation texts in force, and whether each says "hidden".
-#[derive(Default)]
-pub(crate) struct Docs<'a> {
-    module: Option<(Place<'a>, bool)>,
-    next: Option<(Place<'a>, bool)>,
-}
-
-impl Docs<'_> {
-    /// Gives the pending `-doc` to a definition, and tells whether that is hidden.
-    pub fn attach(&mut self) -> bool {
-        [self.next.take(), self.module].iter().flatten().any(|&(_, hidden)| hidden)
-    }
-}
-
 /// `Name/Arity` in `-deprecated` and its like, where `'_'` stands for any.
 pub(crate) struct Selection {
     name: Atom,
@@ -96,118 +63,23 @@ fn is_string(term: &Term) -> bool {
     term.to_vec().is_some_and(|items| items.iter().all(|item| item.as_i64().is_some()))
 }
 
-impl<'a> Linter<'a> {
-    pub fn enter(&mut self, stage: Stage, at: Location) {
-        if self.stage == Stage::Start {
-            self.error(at, AttributeProblem::NoModule);
-        }
-        self.stage = self.stage.max(stage);
-    }
+pub(crate) struct PlainAttributes<'w, 'a> {
+    pub cx: &'w mut Context<'a>,
+    pub functions: &'w Functions<'a>,
+    pub records: &'w mut Records<'a>,
+}
 
-    pub fn attribute(&mut self, attribute: &'a Attribute, at: Location) {
-        let place = self.place(at);
-        if let Attribute::Other(name, value) = attribute {
-            self.attributes.push((*name, place, value));
-        }
-        match (attribute, self.stage) {
-            (Attribute::File(file, _), _) => return self.file = file,
-            (Attribute::Other(name, _), _) if *name == atom!("compile") => return,
-            (Attribute::Module(name), Stage::Start) => {
-                (self.module, self.stage) = (Some(*name), Stage::Attributes);
-                return self.check_module_name(*name, place);
-            }
-            (Attribute::Other(name, _), Stage::Start) if *name == atom!("module") => {
-                self.stage = Stage::Attributes;
-                self.error(at, AttributeProblem::Parameterized);
-            }
-            _ => self.enter(Stage::Attributes, at),
-        }
-        if let Some(name) = early_attribute(attribute).filter(|_| self.stage == Stage::Functions) {
-            self.error(at, AttributeProblem::AfterFunctions(name));
-            return;
-        }
-        match attribute {
-            Attribute::File(..) => {}
-            Attribute::Module(_) => self.second_module(at),
-            Attribute::Export(functions) => self.export(functions, place),
-            Attribute::Import(module, functions) => self.import(*module, functions, place),
-            Attribute::ImportRecord(module, names) => self.import_records(*module, names, place),
-            Attribute::Record(definition) => self.define_record(definition, place),
-            Attribute::Type(definition) => {
-                self.docs.attach();
-                self.define_type(definition, place);
-            }
-            Attribute::Spec(spec) => self.spec(spec, place),
-            Attribute::Callback(spec) => {
-                self.docs.attach();
-                self.callback(spec, place);
-            }
-            Attribute::DocText(name, _) => self.set_doc(*name, false, place),
-            Attribute::Other(name, value) => match name.as_str() {
-                "module" => self.second_module(at),
-                "behaviour" | "behavior" => self.behaviours.push((place, value)),
-                "export_type" => self.export_types(value, place),
-                "optional_callbacks" => self.optional_callbacks(value, place),
-                "on_load" => self.on_load(value, place),
-                "doc" | "moduledoc" => self.doc(*name, value, place),
-                _ => {}
-            },
-        }
-    }
-
-    fn second_module(&mut self, at: Location) {
-        if self.module.is_some_and(|name| !name.as_str().is_empty()) {
-            self.error(at, AttributeProblem::SecondModule);
-        }
-    }
-
-    fn doc(&mut self, name: Atom, value: &Term, place: Place<'a>) {
-        let hidden = matches!(value.as_atom().map(Atom::as_str), Some("false" | "hidden"));
-        if hidden || matches!(value, Term::Nil | Term::Cons(_) | Term::Bits(_)) {
-            self.set_doc(name, hidden, place);
-        }
-    }
-
-    fn set_doc(&mut self, name: Atom, hidden: bool, place: Place<'a>) {
-        let slot = if name == atom!("doc") { &mut self.docs.next } else { &mut self.docs.module };
-        match *slot {
-            Some((first, _)) => {
-                self.report
-                    .error(place, AttributeProblem::SecondDoc(name, first.at.line()))
-                    .label_in(first, "set here");
-            }
-            None => *slot = Some((place, hidden)),
-        }
-    }
-
-    pub fn check_module_name(&mut self, module: Atom, place: Place<'_>) {
-        let name = module.as_str();
-        if name.is_empty() {
-            self.report.error(place, AttributeProblem::EmptyModuleName);
-        } else if name.bytes().all(|byte| byte.is_ascii_graphic()) {
-        } else if name.chars().all(|c| matches!(c, ' ' | '\u{A0}' | '\u{AD}')) {
-            self.report.error(place, AttributeProblem::BlankModuleName);
-        } else {
-            if name.chars().any(|c| c > '\u{FF}') {
-                self.report.error(place, AttributeProblem::WideModuleName);
-            }
-            if name.chars().any(char::is_control) {
-                self.report.error(place, AttributeProblem::ControlInModuleName);
-            }
-        }
-    }
-
-    /// Checks the attributes that speak of the module's functions and records.
-    pub fn check_attributes(&mut self, first_file: &'a Arc<str>) {
-        let modern = self.settings.release >= Release::Otp29;
+impl<'a> PlainAttributes<'_, 'a> {
+    pub fn check(&mut self, attributes: Vec<(Atom, Place<'a>, &'a Term)>, first_file: &'a Arc<str>) {
+        let modern = self.cx.settings.release >= Release::Otp29;
         let mut nifs = None;
-        for (name, place, value) in std::mem::take(&mut self.attributes) {
+        for (name, place, value) in attributes {
             match name.as_str() {
                 "compile" => self.compile_attribute(value, place, first_file),
                 "dialyzer" => flatten(value).into_iter().for_each(|item| self.dialyzer_item(item, place)),
                 "deprecated" | "removed" => self.retirements(name, value, place),
                 "unsafe" if modern => self.retirements(name, value, place),
-                "export_record" if modern => self.export_records(value, place),
+                "export_record" if modern => self.records.export_records(self.cx, value, place),
                 "nifs" => {
                     for item in value.to_vec().unwrap_or_else(|| vec![value]) {
                         nifs.get_or_insert(place);
@@ -218,7 +90,7 @@ impl<'a> Linter<'a> {
             }
         }
         if let Some(place) = nifs.filter(|_| !self.functions.loads_nifs) {
-            self.report.warning(place, AttributeProblem::NoLoadNif);
+            self.cx.report.warning(place, AttributeProblem::NoLoadNif);
         }
     }
 
@@ -226,14 +98,14 @@ impl<'a> Linter<'a> {
         let directive = Term::from(atom!("nowarn_bif_clash"));
         let disallowed = match value.as_tuple() {
             Some([tag, function]) => *tag == directive && matches!(function.as_tuple(), Some([_, _])),
-            _ => *value == directive && !self.warns(Warn::BifClash),
+            _ => *value == directive && !self.cx.warns(Warn::BifClash),
         };
         if disallowed {
-            self.report.error(Place { file: first_file, ..place }, AttributeProblem::BifClashDirective);
+            self.cx.report.error(Place { file: first_file, ..place }, AttributeProblem::BifClashDirective);
         }
         let options: Vec<_> = Directive::all_in(place.at, value).map(|directive| directive.option).collect();
-        if self.warns(Warn::ExportAll) && options.contains(&&atom!("export_all").into()) {
-            self.report.warning(place, AttributeProblem::ExportAll);
+        if self.cx.warns(Warn::ExportAll) && options.contains(&&atom!("export_all").into()) {
+            self.cx.report.warning(place, AttributeProblem::ExportAll);
         }
         for option in options {
             if let Some([Term::Atom(tag), items]) = option.as_tuple() {
@@ -248,16 +120,16 @@ impl<'a> Linter<'a> {
             ("nowarn_unused_function", ..) => self.require_listed(item, place, true, FunctionProblem::UndefinedUnused),
             ("nowarn_bif_clash", ..) => self.require_listed(item, place, true, FunctionProblem::UndefinedClash),
             ("nowarn_unused_record", Term::Atom(name), _)
-                if self.warns(Warn::UnusedRecord) && self.main_file.is_some() =>
+                if self.cx.warns(Warn::UnusedRecord) && self.cx.main_file.is_some() =>
             {
-                self.require_record(*name, place);
+                self.records.find_record_at(self.cx, RecordName::Local(*name), place, true);
             }
             (
                 "nowarn_deprecated_function" | "nowarn_removed" | "nowarn_unsafe_function",
                 _,
                 Some([Term::Atom(module), _, _]),
             )
-            | ("nowarn_removed", Term::Atom(module), _) => self.check_module_name(*module, place),
+            | ("nowarn_removed", Term::Atom(module), _) => self.cx.check_module_name(*module, place),
             _ => {}
         }
     }
@@ -271,12 +143,12 @@ impl<'a> Linter<'a> {
         problem: fn(FunctionName) -> FunctionProblem,
     ) {
         let Some(function) = function_name(item) else {
-            self.report.error(place, AttributeProblem::NotAFunction(item.clone()));
+            self.cx.report.error(place, AttributeProblem::NotAFunction(item.clone()));
             return;
         };
         if !(self.functions.is_written(function) || or_imported && self.functions.imported_from(function).is_some()) {
-            let guess = self.guess_function(function, or_imported);
-            self.report.error(place, problem(function)).guess(guess);
+            let guess = self.functions.guess_function(self.cx, function, or_imported);
+            self.cx.report.error(place, problem(function)).guess(guess);
         }
     }
 
@@ -289,7 +161,7 @@ impl<'a> Linter<'a> {
                     functions.iter().for_each(|function| self.dialyzer_function(option, function, place));
                 }
             }
-            _ => _ = self.report.error(place, AttributeProblem::BadDialyzer(item.clone())),
+            _ => _ = self.cx.report.error(place, AttributeProblem::BadDialyzer(item.clone())),
         }
     }
 
@@ -297,6 +169,7 @@ impl<'a> Linter<'a> {
         match option.as_atom().zip(function_name(function)) {
             None => {
                 _ = self
+                    .cx
                     .report
                     .error(place, AttributeProblem::BadDialyzer(Term::tuple([option.clone(), function.clone()])))
             }
@@ -310,9 +183,10 @@ impl<'a> Linter<'a> {
 
     fn check_dialyzer_option(&mut self, option: Atom, place: Place<'a>) -> bool {
         let known = DIALYZER_OPTIONS.split(' ').any(|known| known == option.as_str())
-            || self.settings.release >= Release::Otp28 && matches!(option.as_str(), "opaque_union" | "no_opaque_union");
+            || self.cx.settings.release >= Release::Otp28
+                && matches!(option.as_str(), "opaque_union" | "no_opaque_union");
         if !known {
-            self.report.error(place, AttributeProblem::UnknownDialyzerOption(option));
+            self.cx.report.error(place, AttributeProblem::UnknownDialyzerOption(option));
         }
         known
     }
@@ -341,7 +215,7 @@ impl<'a> Linter<'a> {
                     bad(functions)
                 }
             };
-            self.report.error(place, problem);
+            self.cx.report.error(place, problem);
         }
     }
 
@@ -350,12 +224,13 @@ impl<'a> Linter<'a> {
             |f: FunctionName| !matches!((f.name.as_str(), f.arity), ("module_info", 0 | 1) | ("behaviour_info", 1));
         match selection.arity.map(|arity| FunctionName::new(selection.name, arity)) {
             Some(function) => {
-                self.is_exported(function) && by_hand(function)
-                    || self.module.is_some_and(|module| self.facts.is_builtin(module, function))
+                self.functions.is_exported(function) && by_hand(function)
+                    || self.cx.module.is_some_and(|module| self.cx.facts.is_builtin(module, function))
             }
-            None => {
-                self.exported().any(|function| (everything || function.name == selection.name) && by_hand(function))
-            }
+            None => self
+                .functions
+                .exported()
+                .any(|function| (everything || function.name == selection.name) && by_hand(function)),
         }
     }
 }
@@ -377,24 +252,5 @@ fn selection(item: &Term, flags: &[&str]) -> Result<Selection, Term> {
                 .map(|function| Selection { name: function.name, arity: Some(function.arity) })
                 .ok_or(pair)
         }
-    }
-}
-
-/// The attribute's name, if it must come before the first function.
-fn early_attribute(attribute: &Attribute) -> Option<Atom> {
-    match attribute {
-        Attribute::Module(_) => Some(atom!("module")),
-        Attribute::Export(_) => Some(atom!("export")),
-        Attribute::Import(..) => Some(atom!("import")),
-        Attribute::Callback(_) => Some(atom!("callback")),
-        Attribute::Other(name, _) => {
-            Some(*name).filter(|name| !matches!(name.as_str(), "doc" | "moduledoc" | "dialyzer"))
-        }
-        Attribute::File(..)
-        | Attribute::DocText(..)
-        | Attribute::ImportRecord(..)
-        | Attribute::Record(_)
-        | Attribute::Type(_)
-        | Attribute::Spec(_) => None,
     }
 }

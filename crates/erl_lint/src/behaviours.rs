@@ -6,8 +6,10 @@ use diagnostic::Location;
 use erl_parse::ast::{Attribute, Expr, ExprKind, Form, Function};
 use term::{Atom, FunctionName, Release, Term, atom};
 
+use crate::context::Context;
 use crate::facts::{Facts, Retired};
-use crate::linter::Linter;
+use crate::functions::Functions;
+use crate::notices::check_retired;
 use crate::options::Warn;
 use crate::report::Place;
 use crate::support::{constant, function_names, function_term, position, qualified, written};
@@ -87,67 +89,64 @@ problems! {
     }
 }
 
-impl<'a> Linter<'a> {
-    pub fn check_behaviours(&mut self, known: &dyn Behaviours) {
-        if !self.warns(Warn::Behaviours) {
-            return;
-        }
-        let mut declared = std::mem::take(&mut self.behaviours);
-        declared.sort_by_key(|&(place, name)| (place.file, place.at.position(), name));
-        let mut claims = BTreeMap::new();
-        for (place, name) in declared {
-            let Some((behaviour, callbacks)) = name.as_atom().and_then(|name| Some((name, known.callbacks(name)?)))
-            else {
-                self.behaviour_warning(Warn::UndefinedBehaviour, place, BehaviourProblem::Undefined(name.clone()));
-                name.as_atom().inspect(|&name| self.check_module_name(name, place));
+pub(crate) fn check_behaviours(
+    cx: &mut Context<'_>,
+    mut declared: Vec<(Place<'_>, &Term)>,
+    functions: &Functions<'_>,
+    known: &dyn Behaviours,
+) {
+    if !cx.warns(Warn::Behaviours) {
+        return;
+    }
+    declared.sort_by_key(|&(place, name)| (place.file, place.at.position(), name));
+    let mut claims = BTreeMap::new();
+    for (place, name) in declared {
+        let Some((behaviour, callbacks)) = name.as_atom().and_then(|name| Some((name, known.callbacks(name)?))) else {
+            behaviour_warning(cx, Warn::UndefinedBehaviour, place, BehaviourProblem::Undefined(name.clone()));
+            name.as_atom().inspect(|&name| cx.check_module_name(name, place));
+            continue;
+        };
+        let [all, optional] = read_callbacks(cx, behaviour, &callbacks, place);
+        for callback in all {
+            if functions.is_exported(callback) {
+                check_retired(cx, Retired::Callback, qualified(behaviour, callback), place);
+            } else if optional.contains(&callback) {
                 continue;
-            };
-            let [all, optional] = self.read_callbacks(behaviour, &callbacks, place);
-            for callback in all {
-                if self.is_exported(callback) {
-                    self.check_retired(Retired::Callback, qualified(behaviour, callback), place);
-                } else if optional.contains(&callback) {
-                    continue;
-                } else {
-                    let problem = BehaviourProblem::Missing(callback, behaviour);
-                    self.behaviour_warning(Warn::UndefinedBehaviourFunc, place, problem);
-                }
-                let (first_place, first) = *claims.entry(callback).or_insert((place, behaviour));
-                if (first_place, first) != (place, behaviour) {
-                    let problem = BehaviourProblem::Conflict(callback, behaviour, first_place.at, first);
-                    self.behaviour_warning(Warn::ConflictingBehaviours, place, problem);
-                }
+            } else {
+                let problem = BehaviourProblem::Missing(callback, behaviour);
+                behaviour_warning(cx, Warn::UndefinedBehaviourFunc, place, problem);
+            }
+            let (first_place, first) = *claims.entry(callback).or_insert((place, behaviour));
+            if (first_place, first) != (place, behaviour) {
+                let problem = BehaviourProblem::Conflict(callback, behaviour, first_place.at, first);
+                behaviour_warning(cx, Warn::ConflictingBehaviours, place, problem);
             }
         }
     }
+}
 
-    /// All callbacks and the optional ones, as far as they are well formed.
-    fn read_callbacks(
-        &mut self,
-        behaviour: Atom,
-        callbacks: &Callbacks,
-        place: Place<'a>,
-    ) -> [BTreeSet<FunctionName>; 2] {
-        let undefined = Term::from(Atom::UNDEFINED);
-        let (all, optional) = (function_names(&callbacks.all), function_names(&callbacks.optional));
-        if callbacks.all == undefined {
-            self.behaviour_warning(Warn::UndefinedBehaviourCallbacks, place, BehaviourProblem::NoCallbacks(behaviour));
-        } else if all.is_none() {
-            self.behaviour_warning(
-                Warn::IllDefinedBehaviourCallbacks,
-                place,
-                BehaviourProblem::BadCallbacks(behaviour),
-            );
-        } else if optional.is_none() && callbacks.optional != undefined {
-            let problem = BehaviourProblem::BadOptionalCallbacks(behaviour);
-            self.behaviour_warning(Warn::IllDefinedOptionalCallbacks, place, problem);
-        }
-        [all, optional].map(|functions| functions.into_iter().flatten().collect())
+/// All callbacks and the optional ones, as far as they are well formed.
+fn read_callbacks(
+    cx: &mut Context<'_>,
+    behaviour: Atom,
+    callbacks: &Callbacks,
+    place: Place<'_>,
+) -> [BTreeSet<FunctionName>; 2] {
+    let undefined = Term::from(Atom::UNDEFINED);
+    let (all, optional) = (function_names(&callbacks.all), function_names(&callbacks.optional));
+    if callbacks.all == undefined {
+        behaviour_warning(cx, Warn::UndefinedBehaviourCallbacks, place, BehaviourProblem::NoCallbacks(behaviour));
+    } else if all.is_none() {
+        behaviour_warning(cx, Warn::IllDefinedBehaviourCallbacks, place, BehaviourProblem::BadCallbacks(behaviour));
+    } else if optional.is_none() && callbacks.optional != undefined {
+        let problem = BehaviourProblem::BadOptionalCallbacks(behaviour);
+        behaviour_warning(cx, Warn::IllDefinedOptionalCallbacks, place, problem);
     }
+    [all, optional].map(|functions| functions.into_iter().flatten().collect())
+}
 
-    fn behaviour_warning(&mut self, switch: Warn, place: Place<'a>, problem: BehaviourProblem) {
-        if self.warns(switch) {
-            self.report.warning(place, problem);
-        }
+fn behaviour_warning(cx: &mut Context<'_>, switch: Warn, place: Place<'_>, problem: BehaviourProblem) {
+    if cx.warns(switch) {
+        cx.report.warning(place, problem);
     }
 }

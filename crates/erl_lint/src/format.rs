@@ -3,7 +3,7 @@
 use diagnostic::Location;
 use erl_parse::ast::{Expr, ExprKind};
 
-use crate::linter::Linter;
+use crate::context::Context;
 use crate::support::list_parts;
 
 problems! {
@@ -38,13 +38,11 @@ fn contents(given: usize, needed: usize) -> String {
     }
 }
 
-impl Linter<'_> {
-    pub fn check_format(&mut self, arguments: &[Expr], at: Location) {
-        if let Err((at, problem)) = check_call(arguments, at) {
-            let doubt = matches!(problem, FormatProblem::NotConstant | FormatProblem::PerhapsNotList);
-            if self.settings.format_level > i64::from(doubt) {
-                self.warning(at, problem);
-            }
+pub(crate) fn check_format(cx: &mut Context<'_>, arguments: &[Expr], at: Location) {
+    if let Err((at, problem)) = check_call(arguments, at) {
+        let doubt = matches!(problem, FormatProblem::NotConstant | FormatProblem::PerhapsNotList);
+        if cx.settings.format_level > i64::from(doubt) {
+            cx.warning(at, problem);
         }
     }
 }

@@ -5,7 +5,7 @@ use erl_parse::ast::{Form, Function};
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, FunctionName, Mfa, Release, Term, atom};
 
-use crate::linter::Linter;
+use crate::context::Context;
 use crate::options::{Settings, Warn};
 use crate::report::Place;
 use crate::support::{bare, function_name, function_term, qualified, reachable, written};
@@ -81,6 +81,7 @@ pub(crate) struct Functions<'a> {
     first_definitions: Vec<Option<usize>>,
     definitions: Vec<Definition<'a>>,
     exports: FxHashSet<FunctionName>,
+    exports_all: bool,
     imports: FxHashMap<FunctionName, Atom>,
     import_attributes: Vec<(Mfa, Place<'a>)>,
     used_imports: FxHashSet<FunctionName>,
@@ -99,9 +100,9 @@ pub(crate) struct Functions<'a> {
     uses_in_defaults: Vec<(Node, Use)>,
 }
 
-impl Functions<'_> {
+impl<'a> Functions<'a> {
     pub fn new(forms: &[Form], settings: &Settings<'_>) -> Self {
-        let mut functions = Functions::default();
+        let mut functions = Functions { exports_all: settings.export_all, ..Functions::default() };
         let written = forms.iter().filter_map(|form| match form {
             Form::Function(function) => Some(function.name),
             _ => None,
@@ -160,250 +161,237 @@ impl Functions<'_> {
         }
         in_default
     }
-}
-
-impl<'a> Linter<'a> {
-    pub fn is_local(&self, function: FunctionName) -> bool {
-        self.functions.is_written(function)
-    }
 
     /// Whether the module gives the name a meaning of its own.
     pub fn is_overridden(&self, function: FunctionName) -> bool {
-        self.is_local(function) || self.functions.imported_from(function).is_some()
+        self.is_written(function) || self.imported_from(function).is_some()
     }
 
     #[inline]
-    pub fn is_auto_imported(&self, function: FunctionName) -> bool {
-        self.facts.bif(function).auto_imported && !self.functions.is_suppressed(function)
+    pub fn is_auto_imported(&self, cx: &Context<'a>, function: FunctionName) -> bool {
+        cx.facts.bif(function).auto_imported && !self.is_suppressed(function)
     }
 
     /// Whether the name of a BIF, without a module, still means that BIF.
     pub fn means_bif(&self, function: FunctionName) -> bool {
-        let imported = self.functions.imported_from(function);
-        !self.is_local(function)
-            && imported.map_or(!self.functions.is_suppressed(function), |from| from == Atom::ERLANG)
+        let imported = self.imported_from(function);
+        !self.is_written(function) && imported.map_or(!self.is_suppressed(function), |from| from == Atom::ERLANG)
     }
 
-    pub fn warns_of_clash(&self, function: FunctionName) -> bool {
-        self.warns(Warn::BifClash) && !self.settings.lists(atom!("nowarn_bif_clash"), &function_term(function))
+    pub fn warns_of_clash(&self, cx: &Context<'a>, function: FunctionName) -> bool {
+        cx.warns(Warn::BifClash) && !cx.settings.lists(atom!("nowarn_bif_clash"), &function_term(function))
     }
 
     pub fn is_exported(&self, function: FunctionName) -> bool {
-        if self.settings.export_all {
-            self.functions.is_defined(function)
-        } else {
-            self.functions.exports.contains(&function)
-        }
+        if self.exports_all { self.is_defined(function) } else { self.exports.contains(&function) }
     }
 
     pub fn exported(&self) -> Box<dyn Iterator<Item = FunctionName> + '_> {
-        if self.settings.export_all {
-            Box::new(self.functions.names.iter().copied())
-        } else {
-            Box::new(self.functions.exports.iter().copied())
-        }
+        if self.exports_all { Box::new(self.names.iter().copied()) } else { Box::new(self.exports.iter().copied()) }
     }
 
     /// What an attribute may have meant by a function that is not written in the module.
-    pub fn guess_function(&self, function: FunctionName, or_imported: bool) -> Option<String> {
-        let written = &self.functions.names[predefined().len()..];
-        if !or_imported || self.functions.imports.is_empty() {
-            return self.suggester.function(function, written);
+    pub fn guess_function(&self, cx: &Context<'a>, function: FunctionName, or_imported: bool) -> Option<String> {
+        let written = &self.names[predefined().len()..];
+        if !or_imported || self.imports.is_empty() {
+            return cx.suggester.function(function, written);
         }
-        let all: Vec<_> = written.iter().chain(self.functions.imports.keys()).copied().collect();
-        self.suggester.function(function, &all)
-    }
-
-    pub fn function(&mut self, function: &'a Function) {
-        let (name, place) = (function.name, self.place(function.at));
-        self.check_keyword(name.name, function.at);
-        let functions = &mut self.functions;
-        let node = functions.nodes[&name];
-        let earlier = functions.first_definitions[node as usize].map(|index| functions.definitions[index].place);
-        functions.first_definitions[node as usize].get_or_insert(functions.definitions.len());
-        functions.definitions.push(Definition { name, node, place, hidden: self.docs.attach() });
-        functions.current = node;
-        if earlier.is_some() || !functions.is_written(name) {
-            let entry = self.report.error(place, FunctionProblem::Redefined(name));
-            earlier.map(|earlier| entry.label_in(earlier, "first defined here"));
-        } else {
-            if name.arity > MAX_ARGUMENTS {
-                self.report.error(place, FunctionProblem::TooManyArguments(name.arity));
-            }
-            if functions.imported_from(name).is_some() {
-                self.report.error(place, FunctionProblem::DefinedImport(name));
-            }
-        }
-        function.clauses.iter().for_each(|clause| self.function_clause(clause));
+        let all: Vec<_> = written.iter().chain(self.imports.keys()).copied().collect();
+        cx.suggester.function(function, &all)
     }
 
     #[inline]
-    pub fn use_function(&mut self, function: FunctionName, at: Location) {
-        match self.functions.nodes.get(&function) {
-            Some(&node) => self.functions.use_node(node),
-            None => self.functions.undefined.push((function, self.place(at))),
+    pub fn use_function(&mut self, cx: &Context<'a>, function: FunctionName, at: Location) {
+        match self.nodes.get(&function) {
+            Some(&node) => self.use_node(node),
+            None => self.undefined.push((function, cx.place(at))),
         }
     }
 
     /// The module that the function is imported from, if it is.
     #[inline]
     pub fn use_import(&mut self, function: FunctionName) -> Option<Atom> {
-        let module = self.functions.imported_from(function)?;
-        if !self.functions.defer(Use::Import(function)) {
-            self.functions.used_imports.insert(function);
+        let module = self.imported_from(function)?;
+        if !self.defer(Use::Import(function)) {
+            self.used_imports.insert(function);
         }
         Some(module)
     }
 
     #[inline]
-    pub fn note_remote_reference(&mut self, module: Atom, function: FunctionName, at: Location) {
-        if Some(module) == self.module && (self.functions.current as usize) < self.functions.names.len() {
-            self.functions.remote_references.push((function, at));
+    pub fn note_remote_reference(&mut self, cx: &Context<'a>, module: Atom, function: FunctionName, at: Location) {
+        if Some(module) == cx.module && (self.current as usize) < self.names.len() {
+            self.remote_references.push((function, at));
         }
     }
 
-    pub fn export(&mut self, functions: &[FunctionName], place: Place<'a>) {
+    pub fn export(&mut self, cx: &mut Context<'a>, functions: &[FunctionName], place: Place<'a>) {
         for &function in functions {
-            if !self.functions.exports.insert(function) {
-                self.report.warning(place, FunctionProblem::ExportedTwice(function));
+            if !self.exports.insert(function) {
+                cx.report.warning(place, FunctionProblem::ExportedTwice(function));
             }
-            if !self.functions.is_defined(function) {
-                self.functions.undefined.push((function, place));
+            if !self.is_defined(function) {
+                self.undefined.push((function, place));
             }
         }
     }
 
-    pub fn import(&mut self, module: Atom, functions: &[FunctionName], place: Place<'a>) {
-        self.check_module_name(module, place);
+    pub fn import(&mut self, cx: &mut Context<'a>, module: Atom, functions: &[FunctionName], place: Place<'a>) {
+        cx.check_module_name(module, place);
         let mut functions = functions.to_vec();
         functions.sort_unstable();
         functions.dedup();
         let mut accepted = true;
         for &function in &functions {
-            self.functions.import_attributes.push((qualified(module, function), place));
-            if let Some(first) = self.functions.imported_from(function) {
-                self.report.error(place, FunctionProblem::ImportedTwice((function, first)));
+            self.import_attributes.push((qualified(module, function), place));
+            if let Some(first) = self.imported_from(function) {
+                cx.report.error(place, FunctionProblem::ImportedTwice((function, first)));
                 accepted = false;
-            } else if self.is_auto_imported(function) && self.warns_of_clash(function) {
-                if self.facts.bif(function).old && self.settings.release == Release::Otp27 {
-                    self.report.error(place, FunctionProblem::ImportedOldBif(function));
+            } else if self.is_auto_imported(cx, function) && self.warns_of_clash(cx, function) {
+                if cx.facts.bif(function).old && cx.settings.release == Release::Otp27 {
+                    cx.report.error(place, FunctionProblem::ImportedOldBif(function));
                 } else {
-                    self.report.warning(place, FunctionProblem::ImportedBif(function));
+                    cx.report.warning(place, FunctionProblem::ImportedBif(function));
                 }
             }
         }
         if accepted {
-            self.functions.imports.extend(functions.into_iter().map(|function| (function, module)));
+            self.imports.extend(functions.into_iter().map(|function| (function, module)));
         }
     }
 
-    pub fn on_load(&mut self, value: &Term, place: Place<'a>) {
+    pub fn on_load(&mut self, cx: &mut Context<'a>, value: &Term, place: Place<'a>) {
         let Some(function) = function_name(value) else {
-            self.report.error(place, FunctionProblem::BadOnLoad(value.clone()));
+            cx.report.error(place, FunctionProblem::BadOnLoad(value.clone()));
             return;
         };
-        if let Some(&(_, first)) = self.functions.on_load.first() {
-            self.report.error(place, FunctionProblem::SecondOnLoad).label_in(first, "the first is here");
+        if let Some(&(_, first)) = self.on_load.first() {
+            cx.report.error(place, FunctionProblem::SecondOnLoad).label_in(first, "the first is here");
         } else if function.arity != 0 {
-            self.report.error(place, FunctionProblem::OnLoadArity(function));
+            cx.report.error(place, FunctionProblem::OnLoadArity(function));
         }
-        self.functions.on_load.push((function, place));
+        self.on_load.push((function, place));
     }
 
-    pub fn check_functions(&mut self) {
-        self.apply_uses_in_defaults();
-        self.check_undefined_functions();
-        self.check_unused_functions();
-        self.check_unused_imports();
-        self.check_remote_references();
-        self.check_missing_specs();
+    /// Checks what can be known only at the end. `specified` gives the functions that have a spec.
+    pub fn check(
+        &mut self,
+        cx: &mut Context<'a>,
+        declares_callbacks: bool,
+        specified: impl FnOnce() -> FxHashSet<FunctionName>,
+    ) {
+        self.check_undefined_functions(cx);
+        self.check_unused_functions(cx);
+        self.check_unused_imports(cx);
+        self.check_remote_references(cx, declares_callbacks);
+        self.check_missing_specs(cx, specified);
     }
 
-    fn apply_uses_in_defaults(&mut self) {
-        let functions = &mut self.functions;
-        if functions.uses_in_defaults.is_empty() {
+    /// Counts what is used by the default values that some function builds a record with.
+    pub fn apply_uses_in_defaults(&mut self, mut use_record: impl FnMut(Atom)) {
+        if self.uses_in_defaults.is_empty() {
             return;
         }
-        let reached = reachable(functions.node_count as usize, &mut functions.edges, 0..functions.names.len() as Node);
-        for (_, used) in functions.uses_in_defaults.iter().filter(|(node, _)| reached[*node as usize]) {
+        let reached = reachable(self.node_count as usize, &mut self.edges, 0..self.names.len() as Node);
+        for (_, used) in self.uses_in_defaults.iter().filter(|(node, _)| reached[*node as usize]) {
             match *used {
-                Use::Import(function) => _ = functions.used_imports.insert(function),
-                Use::Record(name) => self.records.mark_used(name),
+                Use::Import(function) => _ = self.used_imports.insert(function),
+                Use::Record(name) => use_record(name),
             }
         }
     }
 
-    fn check_undefined_functions(&mut self) {
-        let Functions { undefined, names, on_load, nodes, .. } = &mut self.functions;
+    fn check_undefined_functions(&mut self, cx: &mut Context<'a>) {
+        let Functions { undefined, names, on_load, nodes, .. } = self;
         undefined.sort_by_key(|&(function, place)| (function, place.file, place.at.position()));
         undefined.dedup_by_key(|&mut (function, place)| (function, place.file, place.at.position()));
         for uses in undefined.chunk_by(|a, b| a.0 == b.0) {
-            let guess = self.suggester.function(uses[0].0, names);
+            let guess = cx.suggester.function(uses[0].0, names);
             for &(function, place) in uses {
-                self.report.error(place, FunctionProblem::Undefined(function)).guess(guess.as_ref());
+                cx.report.error(place, FunctionProblem::Undefined(function)).guess(guess.as_ref());
             }
         }
         if let [(function @ FunctionName { arity: 0, .. }, place)] = on_load[..]
             && !nodes.contains_key(&function)
         {
-            let guess = self.suggester.same_arity(function, names);
-            self.report.error(place, FunctionProblem::UndefinedOnLoad(function)).guess(guess);
+            let guess = cx.suggester.same_arity(function, names);
+            cx.report.error(place, FunctionProblem::UndefinedOnLoad(function)).guess(guess);
         }
     }
 
-    fn check_unused_functions(&mut self) {
-        if self.settings.export_all || !self.warns(Warn::UnusedFunction) {
+    fn check_unused_functions(&mut self, cx: &mut Context<'a>) {
+        if cx.settings.export_all || !cx.warns(Warn::UnusedFunction) {
             return;
         }
-        let Functions { exports, on_load, nodes, edges, node_count, definitions, .. } = &mut self.functions;
+        let Functions { exports, on_load, nodes, edges, node_count, definitions, .. } = self;
         let roots = exports.iter().chain(on_load.iter().map(|(function, _)| function));
         let roots = roots.filter_map(|function| nodes.get(function).copied()).chain(0..predefined().len() as Node);
         let reached = reachable(*node_count as usize, edges, roots);
         for definition in definitions.iter().filter(|definition| !reached[definition.node as usize]) {
-            if !self.settings.lists(atom!("nowarn_unused_function"), &function_term(definition.name)) {
-                self.report.warning(definition.place, FunctionProblem::Unused(definition.name));
+            if !cx.settings.lists(atom!("nowarn_unused_function"), &function_term(definition.name)) {
+                cx.report.warning(definition.place, FunctionProblem::Unused(definition.name));
             }
         }
     }
 
-    fn check_unused_imports(&mut self) {
-        for &(import, place) in &self.functions.import_attributes {
+    fn check_unused_imports(&self, cx: &mut Context<'a>) {
+        for &(import, place) in &self.import_attributes {
             let function = FunctionName::new(import.function, import.arity);
-            if self.settings.warns(Warn::UnusedImport)
-                && self.functions.imported_from(function) == Some(import.module)
-                && !self.functions.used_imports.contains(&function)
+            if cx.settings.warns(Warn::UnusedImport)
+                && self.imported_from(function) == Some(import.module)
+                && !self.used_imports.contains(&function)
             {
-                self.report.warning(place, FunctionProblem::UnusedImport(import));
+                cx.report.warning(place, FunctionProblem::UnusedImport(import));
             }
         }
     }
 
-    fn check_remote_references(&mut self) {
-        let Some(module) = self.module.filter(|_| self.warns(Warn::UnexportedFunction) && !self.settings.export_all)
-        else {
+    fn check_remote_references(&mut self, cx: &mut Context<'a>, declares_callbacks: bool) {
+        let Some(module) = cx.module.filter(|_| cx.warns(Warn::UnexportedFunction) && !cx.settings.export_all) else {
             return;
         };
-        let generated = self.types.declares_callbacks().then(|| FunctionName::new(atom!("behaviour_info"), 1));
+        let generated = declares_callbacks.then(|| FunctionName::new(atom!("behaviour_info"), 1));
         let mut reported = FxHashSet::default();
-        for (function, at) in std::mem::take(&mut self.functions.remote_references) {
+        for (function, at) in std::mem::take(&mut self.remote_references) {
             if !self.is_exported(function) && Some(function) != generated && reported.insert((function, at.position()))
             {
-                self.warning(at, FunctionProblem::Unexported(qualified(module, function)));
+                cx.warning(at, FunctionProblem::Unexported(qualified(module, function)));
             }
         }
     }
 
-    fn check_missing_specs(&mut self) {
+    fn check_missing_specs(&self, cx: &mut Context<'a>, specified: impl FnOnce() -> FxHashSet<FunctionName>) {
         let [all, exported, documented] =
-            [Warn::MissingSpecAll, Warn::MissingSpec, Warn::MissingSpecDocumented].map(|switch| self.warns(switch));
+            [Warn::MissingSpecAll, Warn::MissingSpec, Warn::MissingSpecDocumented].map(|switch| cx.warns(switch));
         if !(all || exported || documented) {
             return;
         }
-        let specified = self.types.specified();
-        for &Definition { name, place, hidden, .. } in &self.functions.definitions {
-            let wanted = all || (exported || !hidden) && self.is_exported(name) && self.is_local(name);
+        let specified = specified();
+        for &Definition { name, place, hidden, .. } in &self.definitions {
+            let wanted = all || (exported || !hidden) && self.is_exported(name) && self.is_written(name);
             if wanted && !specified.contains(&name) {
-                self.report.warning(place, FunctionProblem::MissingSpec(name));
+                cx.report.warning(place, FunctionProblem::MissingSpec(name));
+            }
+        }
+    }
+
+    /// Notes a definition, whose code is checked next. `hidden` is what its documentation says.
+    pub fn define(&mut self, cx: &mut Context<'a>, function: &Function, hidden: bool) {
+        let (name, place) = (function.name, cx.place(function.at));
+        let node = self.nodes[&name];
+        let earlier = self.first_definitions[node as usize].map(|index| self.definitions[index].place);
+        self.first_definitions[node as usize].get_or_insert(self.definitions.len());
+        self.definitions.push(Definition { name, node, place, hidden });
+        self.current = node;
+        if earlier.is_some() || !self.is_written(name) {
+            let entry = cx.report.error(place, FunctionProblem::Redefined(name));
+            earlier.map(|earlier| entry.label_in(earlier, "first defined here"));
+        } else {
+            if name.arity > MAX_ARGUMENTS {
+                cx.report.error(place, FunctionProblem::TooManyArguments(name.arity));
+            }
+            if self.imported_from(name).is_some() {
+                cx.report.error(place, FunctionProblem::DefinedImport(name));
             }
         }
     }

@@ -1,21 +1,18 @@
-//! Tuple records and native records: their definitions and their uses.
+//! Tuple records and native records: which are defined, imported and used, and what fields they have.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use diagnostic::Location;
-use erl_parse::ast::{
-    Expr, ExprKind, FieldDefinition, Name, Record, RecordDefinition, RecordField, RecordName, Template,
-};
+use erl_parse::ast::{Expr, Name, RecordDefinition, RecordField, RecordName};
 use rustc_hash::{FxHashMap, FxHashSet};
-use term::{Atom, Release, Term, recurse};
+use term::{Atom, Release, Term};
 
-use crate::functions::{Node, Use};
-use crate::linter::Linter;
+use crate::context::Context;
+use crate::functions::Node;
 use crate::options::Warn;
 use crate::report::Place;
-use crate::support::{Names, constant, list_parts, written};
-use crate::variables::Twins;
+use crate::support::{Names, written};
 
 problems! {
     /// A mistake in the definition or use of a record.
@@ -59,29 +56,29 @@ problems! {
 }
 
 /// A default that builds two records doubles their size, so a few lines could fill any memory.
-const MAX_COPIED_DEFAULTS: u64 = 65_536;
+pub(crate) const MAX_COPIED_DEFAULTS: u64 = 65_536;
 
 /// A default value that is more than a leaf, or a field of a native record that has none.
-struct NotableDefault<'a> {
-    field: Atom,
-    value: Option<&'a Expr>,
+pub(crate) struct NotableDefault<'a> {
+    pub field: Atom,
+    pub value: Option<&'a Expr>,
     /// What stands for the functions, imports and records that it uses.
-    node: Option<Node>,
+    pub node: Option<Node>,
     /// How many defaults the records in it copy, directly or not.
-    copies: u64,
+    pub copies: u64,
 }
 
 pub(crate) struct Definition<'a> {
     pub native: bool,
     place: Place<'a>,
-    fields: Names,
+    pub fields: Names,
     defaults: Vec<NotableDefault<'a>>,
     typed: bool,
     used: Cell<bool>,
 }
 
 impl<'a> Definition<'a> {
-    fn omitted<'d>(&'d self, given: &'d Names) -> impl Iterator<Item = &'d NotableDefault<'a>> {
+    pub fn omitted<'d>(&'d self, given: &'d Names) -> impl Iterator<Item = &'d NotableDefault<'a>> {
         self.defaults.iter().filter(|default| !given.contains(default.field))
     }
 }
@@ -94,7 +91,7 @@ pub(crate) enum Known<'a> {
 }
 
 impl Known<'_> {
-    fn is_native(&self) -> bool {
+    pub fn is_native(&self) -> bool {
         !matches!(self, Known::Here(definition) if !definition.native)
     }
 }
@@ -105,8 +102,6 @@ pub(crate) struct Records<'a> {
     imports: FxHashMap<Atom, Atom>,
     /// Names in `-export_record` that have been reported.
     refused_exports: FxHashSet<Atom>,
-    /// Counts the defaults that record expressions copy.
-    copied: u64,
 }
 
 impl<'a> Records<'a> {
@@ -121,6 +116,113 @@ impl<'a> Records<'a> {
         let Some(definition) = self.definitions.get(&name) else { return Some(Vec::new()) };
         definition.omitted(&given(fields)).map(|default| default.value).collect()
     }
+
+    /// Whether a record can be defined by this name, which is reported if it cannot.
+    pub fn is_new(&self, cx: &mut Context<'a>, name: Atom, place: Place<'a>) -> bool {
+        if let Some(first) = self.definitions.get(&name) {
+            cx.report.error(place, RecordProblem::Redefined(name)).label_in(first.place, "first defined here");
+        } else if let Some(&module) = self.imports.get(&name) {
+            cx.report.error(place, RecordProblem::AlreadyImported((module, name)));
+        } else {
+            return true;
+        }
+        false
+    }
+
+    pub fn define(
+        &mut self,
+        record: &RecordDefinition,
+        place: Place<'a>,
+        fields: Names,
+        defaults: Vec<NotableDefault<'a>>,
+    ) {
+        let typed = record.fields.is_empty() || !record.native && record.fields.iter().all(|field| field.ty.is_some());
+        let definition = Definition { native: record.native, place, fields, defaults, typed, used: Cell::new(false) };
+        self.definitions.insert(record.name, Rc::new(definition));
+    }
+
+    pub fn get(&self, name: Atom) -> Option<&Definition<'a>> {
+        self.definitions.get(&name).map(|definition| &**definition)
+    }
+
+    pub fn import_records(&mut self, cx: &mut Context<'a>, module: Atom, names: &[Atom], place: Place<'a>) {
+        cx.check_module_name(module, place);
+        let reported = cx.report.entries.len();
+        for &name in names {
+            if self.definitions.contains_key(&name) {
+                cx.report.error(place, RecordProblem::AlreadyLocal(name));
+            } else if let Some(&first) = self.imports.get(&name) {
+                cx.report.error(place, RecordProblem::AlreadyImported((first, name)));
+            }
+        }
+        if !cx.report.has_errors_since(reported) {
+            self.imports.extend(names.iter().map(|&name| (name, module)));
+        }
+    }
+
+    pub fn export_records(&mut self, cx: &mut Context<'a>, names: &Term, place: Place<'a>) {
+        let mut rest = names;
+        while let Term::Cons(cell) = rest
+            && let Term::Atom(name) = cell.head
+        {
+            rest = &cell.tail;
+            self.mark_used(name);
+            let problem = match self.definitions.get(&name) {
+                Some(definition) if definition.native => continue,
+                _ if !self.refused_exports.insert(name) => RecordProblem::ExportedTwice(name),
+                Some(_) => RecordProblem::ExportedTuple,
+                None => RecordProblem::UndefinedNative(name),
+            };
+            cx.report.error(place, problem);
+        }
+        if !matches!(rest, Term::Nil) {
+            cx.report.error(place, RecordProblem::BadExport);
+        }
+    }
+
+    /// Looks a record up, or reports that there is none. `is_use` tells whether that makes the record used.
+    pub fn find_record_at(
+        &self,
+        cx: &mut Context<'a>,
+        record: RecordName,
+        place: Place<'a>,
+        is_use: bool,
+    ) -> Option<Known<'a>> {
+        let (RecordName::Local(name) | RecordName::Remote(_, name)) = record else { return Some(Known::Elsewhere) };
+        let definition = self.definitions.get(&name);
+        if let Some(definition) = definition
+            && is_use
+        {
+            definition.used.set(true);
+        }
+        match (record, definition) {
+            (RecordName::Remote(module, _), _) if Some(module) != cx.module => Some(Known::Elsewhere),
+            (_, Some(definition)) => Some(Known::Here(definition.clone())),
+            (RecordName::Local(_), None) if self.imports.contains_key(&name) => Some(Known::Elsewhere),
+            _ => {
+                let known = self.definitions.keys().chain(self.imports.keys()).copied();
+                let guess = cx.suggester.name(name, known);
+                cx.report.error(place, RecordProblem::Undefined(name)).guess(guess);
+                None
+            }
+        }
+    }
+
+    pub fn check_records(&self, cx: &mut Context<'a>) {
+        for (&name, definition) in &self.definitions {
+            let in_header = cx.main_file.map(|main| main != definition.place.file);
+            let problems = [
+                (Warn::UnusedRecord, in_header == Some(false) && !definition.used.get(), RecordProblem::Unused(name)),
+                (Warn::UntypedRecord, !definition.typed, RecordProblem::Untyped(name)),
+                (Warn::NativeRecordHeader, in_header == Some(true) && definition.native, RecordProblem::InHeader(name)),
+            ];
+            for (switch, applies, problem) in problems {
+                if applies && cx.settings.warns(switch) {
+                    cx.report.warning(definition.place, problem);
+                }
+            }
+        }
+    }
 }
 
 fn given(fields: &[RecordField]) -> Names {
@@ -131,424 +233,50 @@ fn given(fields: &[RecordField]) -> Names {
     names
 }
 
-fn wildcard(fields: &[RecordField]) -> Option<Location> {
-    fields.iter().find(|field| matches!(field.name.kind, ExprKind::Var(Atom::UNDERSCORE))).map(|field| field.name.at)
-}
-
-pub(crate) fn is_never_record(expr: &Expr) -> bool {
-    match &expr.kind {
-        ExprKind::Comprehension(comprehension) => matches!(comprehension.template, Template::List(_)),
-        ExprKind::Cons(..)
-        | ExprKind::RecordIndex(..)
-        | ExprKind::Fun(..)
-        | ExprKind::LocalFun(_)
-        | ExprKind::ExternalFun(_) => true,
-        _ => is_atomic(expr),
+/// The record's name as the messages about fields show it.
+pub(crate) fn shown(cx: &Context<'_>, record: RecordName) -> String {
+    match record {
+        RecordName::Local(name) if cx.settings.release < Release::Otp29 => name.to_string(),
+        RecordName::Local(name) => name.as_str().to_owned(),
+        RecordName::Remote(module, name) => format!("#{module}:{name}"),
+        RecordName::Anonymous => "_".to_owned(),
     }
 }
 
-pub(crate) fn is_atomic(expr: &Expr) -> bool {
-    use ExprKind::{Atom, BigInteger, Char, Float, Integer, Nil, String};
-    matches!(expr.kind, Atom(_) | Integer(_) | BigInteger(_) | Char(_) | Float(_) | String(_) | Nil)
+pub(crate) fn repeated_field(cx: &mut Context<'_>, record: RecordName, field: Atom, at: Location) {
+    cx.error(at, RecordProblem::RepeatedField(shown(cx, record), field));
 }
 
-fn is_native_default(expr: &Expr) -> bool {
-    recurse(|| match &expr.kind {
-        ExprKind::Cons(..) => list_parts(expr).all(is_native_default),
-        ExprKind::Tuple(elements) => elements.iter().all(is_native_default),
-        ExprKind::Map(None, fields) => fields.iter().all(|f| is_native_default(&f.key) && is_native_default(&f.value)),
-        ExprKind::Binary(segments) => segments.iter().all(|segment| matches!(segment.value.kind, ExprKind::String(_))),
-        _ => is_atomic(expr) || constant(expr).is_some_and(|value| !matches!(value, Term::Cons(_) | Term::Nil)),
-    })
+/// Whether the record has the field. For a native record, whose definition may change, `lenient` makes a
+/// missing field a warning.
+pub(crate) fn check_field(
+    cx: &mut Context<'_>,
+    record: RecordName,
+    definition: &Definition<'_>,
+    field: Name,
+    lenient: bool,
+) -> bool {
+    if definition.fields.contains(field.atom) {
+        return true;
+    }
+    let mut shown = shown(cx, record);
+    if definition.native && lenient {
+        cx.warn_if(Warn::UndefinedField, field.at, RecordProblem::UndefinedField(shown, field.atom));
+        return false;
+    }
+    let guess = cx.suggester.name(field.atom, definition.fields.as_slice().iter().copied());
+    if guess.is_some() && cx.settings.release >= Release::Otp29 && cx.settings.verbatim {
+        shown = written(&Term::string(&shown));
+    }
+    let entry = cx.error(field.at, RecordProblem::UndefinedField(shown, field.atom));
+    entry.guess(guess).label_in(definition.place, "the record is defined here");
+    false
 }
 
-/// What is done with the fields that an expression lists.
-#[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    Build,
-    Update,
-    Match,
-}
-
-impl<'a> Linter<'a> {
-    pub fn define_record(&mut self, record: &'a RecordDefinition, place: Place<'a>) {
-        let name = record.name;
-        if let Some(first) = self.records.definitions.get(&name) {
-            self.report.error(place, RecordProblem::Redefined(name)).label_in(first.place, "first defined here");
-            return;
-        }
-        if let Some(&module) = self.records.imports.get(&name) {
-            self.report.error(place, RecordProblem::AlreadyImported((module, name)));
-            return;
-        }
-        let (mut fields, mut defaults) = (Names::default(), Vec::new());
-        for field in &record.fields {
-            if fields.insert(field.name.atom) {
-                defaults.extend(self.default_value(record, field));
-            } else {
-                self.repeated_field(RecordName::Local(name), field.name.atom, field.at);
-            }
-        }
-        let typed = record.fields.is_empty() || !record.native && record.fields.iter().all(|field| field.ty.is_some());
-        let definition = Definition { native: record.native, place, fields, defaults, typed, used: Cell::new(false) };
-        self.records.definitions.insert(name, Rc::new(definition));
-        self.check_field_types(record);
-    }
-
-    fn default_value(&mut self, record: &RecordDefinition, field: &'a FieldDefinition) -> Option<NotableDefault<'a>> {
-        let default = |value, node| NotableDefault { field: field.name.atom, value, node, copies: 0 };
-        let Some(value) = &field.default else { return record.native.then(|| default(None, None)) };
-        if is_atomic(value) {
-            self.leaf(value);
-            return None;
-        }
-        if record.native {
-            if !is_native_default(value) {
-                self.error(field.at, RecordProblem::IllegalDefault(record.name, field.name.atom));
-            }
-            return Some(default(Some(value), None));
-        }
-        let (node, reported, mark) = (self.functions.add_node(), self.report.entries.len(), self.scope.mark());
-        let outer = (std::mem::replace(&mut self.functions.current, node), self.functions.loads_nifs);
-        (self.at_top_of_default, self.records.copied) = (true, 0);
-        self.expr(value);
-        self.at_top_of_default = false;
-        self.scope.unbind(mark, drop);
-        (self.functions.current, self.functions.loads_nifs) = outer;
-        let copies = self.records.copied;
-        if copies > MAX_COPIED_DEFAULTS {
-            self.error(field.at, RecordProblem::HugeDefault(record.name, field.name.atom));
-        }
-        (!self.report.has_errors_since(reported)).then(|| NotableDefault { copies, ..default(Some(value), Some(node)) })
-    }
-
-    pub fn import_records(&mut self, module: Atom, names: &[Atom], place: Place<'a>) {
-        self.check_module_name(module, place);
-        let reported = self.report.entries.len();
-        for &name in names {
-            if self.records.definitions.contains_key(&name) {
-                self.report.error(place, RecordProblem::AlreadyLocal(name));
-            } else if let Some(&first) = self.records.imports.get(&name) {
-                self.report.error(place, RecordProblem::AlreadyImported((first, name)));
-            }
-        }
-        if !self.report.has_errors_since(reported) {
-            self.records.imports.extend(names.iter().map(|&name| (name, module)));
-        }
-    }
-
-    pub fn export_records(&mut self, names: &Term, place: Place<'a>) {
-        let mut rest = names;
-        while let Term::Cons(cell) = rest
-            && let Term::Atom(name) = cell.head
-        {
-            rest = &cell.tail;
-            self.records.mark_used(name);
-            let problem = match self.records.definitions.get(&name) {
-                Some(definition) if definition.native => continue,
-                _ if !self.records.refused_exports.insert(name) => RecordProblem::ExportedTwice(name),
-                Some(_) => RecordProblem::ExportedTuple,
-                None => RecordProblem::UndefinedNative(name),
-            };
-            self.report.error(place, problem);
-        }
-        if !matches!(rest, Term::Nil) {
-            self.report.error(place, RecordProblem::BadExport);
-        }
-    }
-
-    pub fn require_record(&mut self, name: Atom, place: Place<'a>) {
-        self.find_record_at(RecordName::Local(name), place);
-    }
-
-    /// Looks a record up and notes its use, or reports that there is none.
-    pub fn find_record(&mut self, name: RecordName, at: Location) -> Option<Known<'a>> {
-        self.find_record_at(name, self.place(at))
-    }
-
-    fn find_record_at(&mut self, record: RecordName, place: Place<'a>) -> Option<Known<'a>> {
-        let (RecordName::Local(name) | RecordName::Remote(_, name)) = record else { return Some(Known::Elsewhere) };
-        let definition = self.records.definitions.get(&name);
-        if let Some(definition) = definition
-            && !self.functions.defer(Use::Record(name))
-        {
-            definition.used.set(true);
-        }
-        match (record, definition) {
-            (RecordName::Remote(module, _), _) if Some(module) != self.module => Some(Known::Elsewhere),
-            (_, Some(definition)) => Some(Known::Here(definition.clone())),
-            (RecordName::Local(_), None) if self.records.imports.contains_key(&name) => Some(Known::Elsewhere),
-            _ => {
-                let known = self.records.definitions.keys().chain(self.records.imports.keys()).copied();
-                let guess = self.suggester.name(name, known);
-                self.report.error(place, RecordProblem::Undefined(name)).guess(guess);
-                None
-            }
-        }
-    }
-
-    /// Looks up the record of an expression, in which only a native record can have a module name.
-    fn find_for_expression(&mut self, name: RecordName, at: Location) -> Option<Known<'a>> {
-        let known = self.find_record(name, at)?;
-        if let RecordName::Remote(_, name) = name
-            && !known.is_native()
-        {
-            self.error(at, RecordProblem::UndefinedNative(name));
-            return None;
-        }
-        Some(known)
-    }
-
-    /// The record's name as the messages about fields show it.
-    fn shown(&self, record: RecordName) -> String {
-        match record {
-            RecordName::Local(name) if self.settings.release < Release::Otp29 => name.to_string(),
-            RecordName::Local(name) => name.as_str().to_owned(),
-            RecordName::Remote(module, name) => format!("#{module}:{name}"),
-            RecordName::Anonymous => "_".to_owned(),
-        }
-    }
-
-    pub fn repeated_field(&mut self, record: RecordName, field: Atom, at: Location) {
-        self.error(at, RecordProblem::RepeatedField(self.shown(record), field));
-    }
-
-    /// Whether the record has the field. For a native record, whose definition may change, `lenient` makes a
-    /// missing field a warning.
-    pub fn check_field(&mut self, record: RecordName, definition: &Definition<'a>, field: Name, lenient: bool) -> bool {
-        if definition.fields.contains(field.atom) {
-            return true;
-        }
-        let mut shown = self.shown(record);
-        if definition.native && lenient {
-            self.warn_if(Warn::UndefinedField, field.at, RecordProblem::UndefinedField(shown, field.atom));
-            return false;
-        }
-        let guess = self.suggester.name(field.atom, definition.fields.as_slice().iter().copied());
-        if guess.is_some() && self.settings.release >= Release::Otp29 && self.settings.verbatim {
-            shown = written(&Term::string(&shown));
-        }
-        let entry = self.error(field.at, RecordProblem::UndefinedField(shown, field.atom));
-        entry.guess(guess).label_in(definition.place, "the record is defined here");
-        false
-    }
-
-    /// Checks the name of one listed field, and tells whether its value is to be checked.
-    fn listed_field(
-        &mut self,
-        record: RecordName,
-        known: &Known<'a>,
-        field: &RecordField,
-        seen: &mut Names,
-        purpose: Purpose,
-    ) -> bool {
-        let at = field.name.at;
-        match field.name.kind {
-            ExprKind::Atom(atom) => {
-                let unchecked = purpose == Purpose::Update && matches!(known, Known::Elsewhere);
-                if !seen.insert(atom) && !unchecked {
-                    self.repeated_field(record, atom, field.at);
-                    return false;
-                }
-                let Known::Here(definition) = known else { return true };
-                let lenient = purpose != Purpose::Build || matches!(record, RecordName::Remote(..));
-                // The value of a field that only draws a warning is still compiled.
-                self.check_field(record, definition, Name { at, atom }, lenient) || definition.native && lenient
-            }
-            ExprKind::Var(Atom::UNDERSCORE) if known.is_native() => {
-                self.error(at, RecordProblem::NativeWildcard);
-                false
-            }
-            ExprKind::Var(Atom::UNDERSCORE) => {
-                let first = seen.insert(Atom::UNDERSCORE);
-                if !first {
-                    self.error(at, RecordProblem::IdleWildcard);
-                }
-                first
-            }
-            ref other => {
-                let variable = if let ExprKind::Var(name) = other { *name } else { Atom::UNDEFINED };
-                let shown = if let RecordName::Local(name) = record { name.to_string() } else { self.shown(record) };
-                self.error(at, RecordProblem::VariableField(shown, variable));
-                self.sweeps += 1;
-                false
-            }
-        }
-    }
-
-    /// Checks the fields of an expression with `check`, and gives their names.
-    fn field_values(
-        &mut self,
-        record: &'a Record,
-        known: &Known<'a>,
-        purpose: Purpose,
-        check: fn(&mut Self, &'a Expr),
-    ) -> Names {
-        let mut seen = Names::default();
-        self.parts(&record.fields, Twins::Matched, |this, field| {
-            if this.listed_field(record.name, known, field, &mut seen, purpose) {
-                check(this, &field.value);
-            }
-        });
-        seen
-    }
-
-    pub fn record(&mut self, record: &'a Record, at: Location) {
-        match (&record.base, record.name) {
-            (Some(base), _) => self.update_record(record, base, at),
-            (None, RecordName::Anonymous) => _ = self.error(at, RecordProblem::UndefinedNative(Atom::UNDERSCORE)),
-            (None, _) => self.build_record(record, at),
-        }
-    }
-
-    fn build_record(&mut self, record: &'a Record, at: Location) {
-        let Some(known) = self.find_for_expression(record.name, at) else { return };
-        let reported = self.report.entries.len();
-        let given = self.field_values(record, &known, Purpose::Build, Self::expr);
-        let Known::Here(definition) = known else { return };
-        if definition.native && self.report.has_errors_since(reported) {
-            return;
-        }
-        for default in definition.omitted(&given) {
-            self.records.copied += 1 + default.copies;
-            match (default.node, default.value) {
-                (Some(node), _) => self.functions.use_node(node),
-                (None, Some(value)) => self.copy_default(value, at, Self::expr),
-                (None, None) => {
-                    let problem = RecordProblem::NoValue(self.shown(record.name), default.field);
-                    match record.name {
-                        RecordName::Remote(..) => _ = self.warn_if(Warn::NoValue, at, problem),
-                        _ => _ = self.error(at, problem),
-                    }
-                }
-            }
-        }
-    }
-
-    /// Checks a default value as if it were written where the record is built.
-    fn copy_default(&mut self, value: &'a Expr, at: Location, check: fn(&mut Self, &'a Expr)) {
-        let (outer, mark) = (self.copied_to, self.scope.mark());
-        self.copied_to.get_or_insert(at);
-        check(self, value);
-        self.scope.unbind(mark, drop);
-        self.copied_to = outer;
-    }
-
-    pub fn record_in_guard(&mut self, record: &'a Record, at: Location) {
-        match self.find_for_expression(record.name, at) {
-            Some(ref known @ Known::Here(ref definition)) if !definition.native => {
-                let given = self.field_values(record, known, Purpose::Build, Self::guard_expr);
-                let reported = self.report.entries.len();
-                for value in definition.omitted(&given).filter_map(|default| default.value) {
-                    self.copy_default(value, at, Self::guard_expr);
-                }
-                self.report.drop_warnings_since(reported);
-            }
-            Some(_) => _ = self.error(at, RecordProblem::NativeInGuard),
-            None => {}
-        }
-    }
-
-    fn update_record(&mut self, record: &'a Record, base: &'a Expr, at: Location) {
-        let group = self.scope.group();
-        self.record_base(base, at);
-        self.scope.set_aside(group.start);
-        let known = self.find_for_expression(record.name, at);
-        if let Some(known) = &known {
-            self.field_values(record, known, Purpose::Update, Self::expr);
-            self.scope.set_aside(group.start);
-        }
-        self.join(group, Twins::Unrelated);
-        match (record.name, wildcard(&record.fields)) {
-            (RecordName::Local(name), Some(at))
-                if known.map_or(self.settings.release < Release::Otp29, |known| !known.is_native()) =>
-            {
-                self.error(at, RecordProblem::WildcardInUpdate(name));
-                self.scope.unbind(group.start, drop);
-            }
-            _ => self.check_literal_update(base, at),
-        }
-    }
-
-    pub fn record_base(&mut self, base: &'a Expr, at: Location) {
-        if is_never_record(base) {
-            self.warning(at, RecordProblem::Invalid);
-        }
-        self.expr(base);
-    }
-
-    pub fn record_access(&mut self, record: RecordName, field: Name, at: Location) {
-        if let Some(Known::Here(definition)) = self.find_for_expression(record, at) {
-            self.check_field(record, &definition, field, true);
-        }
-    }
-
-    pub fn record_index(&mut self, name: Atom, field: Name, at: Location) {
-        let record = RecordName::Local(name);
-        match self.find_record(record, at) {
-            Some(Known::Here(definition)) if !definition.native => {
-                _ = self.check_field(record, &definition, field, false)
-            }
-            Some(_) => _ = self.error(at, RecordProblem::NativeIndex(name, field.atom)),
-            None => {}
-        }
-    }
-
-    /// A name of this module's own record, without the module.
-    pub fn local_name(&self, record: RecordName) -> RecordName {
-        match record {
-            RecordName::Remote(module, name) if Some(module) == self.module => RecordName::Local(name),
-            other => other,
-        }
-    }
-
-    pub fn record_pattern(&mut self, record: &'a Record, at: Location) {
-        let name = self.local_name(record.name);
-        let Some(known) = self.find_record(name, at) else { return };
-        let (mark, mut seen) = (self.scope.mark(), Names::default());
-        for field in &record.fields {
-            if self.listed_field(name, &known, field, &mut seen, Purpose::Match) {
-                self.subpattern(&field.value);
-            } else {
-                // After a bad field, erlc forgets what the fields before it bind.
-                self.scope.unbind(mark, drop);
-            }
-        }
-        if let (Known::Here(definition), Some(at)) = (&known, wildcard(&record.fields))
-            && !definition.native
-            && definition.fields.as_slice().iter().all(|&field| seen.contains(field))
-        {
-            self.error(at, RecordProblem::IdleWildcard);
-        }
-    }
-
-    pub fn record_info(&mut self, arguments: &[Expr], name_at: Location, at: Location) {
-        let Some((question, name)) = arguments[0].as_atom().zip(arguments[1].as_atom()) else {
-            self.error(at, RecordProblem::IllegalInfo);
-            return;
-        };
-        if !matches!(question.as_str(), "fields" | "size") {
-            self.error(arguments[0].at, RecordProblem::IllegalInfo);
-        } else if self.settings.release < Release::Otp29 {
-            self.require_record(name, self.place(name_at));
-        } else if self.records.definitions.get(&name).is_none_or(|definition| definition.native) {
-            self.error(arguments[0].at, RecordProblem::NativeInfo);
-        }
-    }
-
-    pub fn check_records(&mut self) {
-        for (&name, definition) in &self.records.definitions {
-            let in_header = self.main_file.map(|main| main != definition.place.file);
-            let problems = [
-                (Warn::UnusedRecord, in_header == Some(false) && !definition.used.get(), RecordProblem::Unused(name)),
-                (Warn::UntypedRecord, !definition.typed, RecordProblem::Untyped(name)),
-                (Warn::NativeRecordHeader, in_header == Some(true) && definition.native, RecordProblem::InHeader(name)),
-            ];
-            for (switch, applies, problem) in problems {
-                if applies && self.settings.warns(switch) {
-                    self.report.warning(definition.place, problem);
-                }
-            }
-        }
+/// A name of this module's own record, without the module.
+pub(crate) fn local_name(cx: &Context<'_>, record: RecordName) -> RecordName {
+    match record {
+        RecordName::Remote(module, name) if Some(module) == cx.module => RecordName::Local(name),
+        other => other,
     }
 }

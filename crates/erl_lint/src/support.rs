@@ -115,6 +115,11 @@ pub(crate) fn constant(expr: &Expr) -> Option<Term> {
     }
 }
 
+pub(crate) fn is_atomic(expr: &Expr) -> bool {
+    use ExprKind::{Atom, BigInteger, Char, Float, Integer, Nil, String};
+    matches!(expr.kind, Atom(_) | Integer(_) | BigInteger(_) | Char(_) | Float(_) | String(_) | Nil)
+}
+
 pub(crate) fn is_integer(term: &Term) -> bool {
     matches!(term, Term::Integer(_) | Term::BigInteger(_))
 }

@@ -9,10 +9,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use term::print::Format;
 use term::{Atom, FunctionName, Mfa, Release, Term, atom, recurse};
 
+use crate::context::Context;
 use crate::facts::Retired;
-use crate::linter::Linter;
+use crate::functions::Functions;
+use crate::notices::check_retired;
 use crate::options::Warn;
-use crate::records::{Known, RecordProblem};
+use crate::records::{Known, RecordProblem, Records, check_field, repeated_field};
 use crate::report::Place;
 use crate::support::{
     Names, apply, called, function_names, function_term, is_integer, parameters, qualified, reachable,
@@ -142,15 +144,22 @@ fn integer(ty: &Type) -> Option<Term> {
     Some(value).filter(is_integer)
 }
 
-impl<'a> Linter<'a> {
+/// The walk over types.
+pub(crate) struct TypeWalk<'w, 'a> {
+    pub cx: &'w mut Context<'a>,
+    pub types: &'w mut Types<'a>,
+    pub records: &'w Records<'a>,
+}
+
+impl<'a> TypeWalk<'_, 'a> {
     pub fn define_type(&mut self, definition: &'a TypeDefinition, place: Place<'a>) {
         let name = called(definition.name, &definition.parameters);
-        if self.facts.is_builtin_type(name) && !self.settings.has(atom!("no_auto_import_types")) {
-            if !self.settings.lists(atom!("nowarn_redefined_builtin_type"), &function_term(name)) {
-                self.warn_if(Warn::RedefinedBuiltinType, place.at, TypeProblem::RedefinedBuiltin(name));
+        if self.cx.facts.is_builtin_type(name) && !self.cx.settings.has(atom!("no_auto_import_types")) {
+            if !self.cx.settings.lists(atom!("nowarn_redefined_builtin_type"), &function_term(name)) {
+                self.cx.warn_if(Warn::RedefinedBuiltinType, place.at, TypeProblem::RedefinedBuiltin(name));
             }
         } else if let Some(&(first, _)) = self.types.definitions.get(&name) {
-            self.report.error(place, TypeProblem::Redefined(name)).label_in(first, "first defined here");
+            self.cx.report.error(place, TypeProblem::Redefined(name)).label_in(first, "first defined here");
             return;
         }
         self.types.definitions.insert(name, (place, definition.kind));
@@ -168,39 +177,40 @@ impl<'a> Linter<'a> {
 
     pub fn export_types(&mut self, value: &Term, place: Place<'a>) {
         let Some(names) = function_names(value) else {
-            self.report.error(place, TypeProblem::BadExport(value.clone()));
+            self.cx.report.error(place, TypeProblem::BadExport(value.clone()));
             return;
         };
         for name in names {
             if self.types.exports.insert(name) {
                 self.use_type(name, place.at);
             } else {
-                self.report.warning(place, TypeProblem::ExportedTwice(name));
+                self.cx.report.warning(place, TypeProblem::ExportedTwice(name));
             }
         }
     }
 
     pub fn spec(&mut self, spec: &'a Spec, place: Place<'a>) {
-        let foreign = spec.module.filter(|&module| Some(module) != self.module);
+        let foreign = spec.module.filter(|&module| Some(module) != self.cx.module);
         if let Some(first) = self.types.specs.insert((foreign, spec.function), place) {
             let name =
                 spec.module.map_or(spec.function.to_string(), |module| qualified(module, spec.function).to_string());
-            self.report.error(place, TypeProblem::RedefinedSpec(name)).label_in(first, "also defined here");
+            self.cx.report.error(place, TypeProblem::RedefinedSpec(name)).label_in(first, "also defined here");
             return;
         }
         if let Some(module) = foreign {
-            self.check_module_name(module, place);
-            self.report.error(place, TypeProblem::ForeignSpec(qualified(module, spec.function)));
+            self.cx.check_module_name(module, place);
+            self.cx.report.error(place, TypeProblem::ForeignSpec(qualified(module, spec.function)));
         }
         self.signatures(spec, || TypeProblem::SpecArity);
     }
 
     pub fn callback(&mut self, spec: &'a Spec, place: Place<'a>) {
         if let Some(module) = spec.module {
-            self.check_module_name(module, place);
-            self.report.error(place, TypeProblem::ForeignCallback(qualified(module, spec.function)));
+            self.cx.check_module_name(module, place);
+            self.cx.report.error(place, TypeProblem::ForeignCallback(qualified(module, spec.function)));
         } else if let Some(first) = self.types.callbacks.insert(spec.function, place) {
-            self.report
+            self.cx
+                .report
                 .error(place, TypeProblem::RedefinedCallback(spec.function))
                 .label_in(first, "also defined here");
         } else {
@@ -211,7 +221,7 @@ impl<'a> Linter<'a> {
     pub fn optional_callbacks(&mut self, value: &Term, place: Place<'a>) {
         for function in function_names(value).unwrap_or_default() {
             if self.types.optional_callbacks.insert(function, place).is_some() {
-                self.report.error(place, TypeProblem::OptionalTwice(function));
+                self.cx.report.error(place, TypeProblem::OptionalTwice(function));
             }
         }
     }
@@ -221,7 +231,7 @@ impl<'a> Linter<'a> {
             let fun = if let TypeKind::BoundedFun(fun, _) = &signature.kind { fun } else { signature };
             let arity = if let TypeKind::Fun(fun) = &fun.kind { fun.parameters.as_ref().map(Vec::len) } else { None };
             if arity != Some(spec.function.arity as usize) {
-                self.error(fun.at, wrong_arity());
+                self.cx.error(fun.at, wrong_arity());
             }
             self.ty(signature);
             self.check_singletons();
@@ -229,8 +239,8 @@ impl<'a> Linter<'a> {
     }
 
     fn use_type(&mut self, name: FunctionName, at: Location) {
-        if !self.types.mention(name) && !self.facts.is_builtin_type(name) {
-            self.error(at, TypeProblem::Undefined(name));
+        if !self.types.mention(name) && !self.cx.facts.is_builtin_type(name) {
+            self.cx.error(at, TypeProblem::Undefined(name));
         }
     }
 
@@ -259,7 +269,7 @@ impl<'a> Linter<'a> {
             }
             TypeKind::Builtin(name, arguments) => {
                 if arguments.is_empty() && *name == atom!("bool") {
-                    self.warning(ty.at, TypeProblem::Bool);
+                    self.cx.warning(ty.at, TypeProblem::Bool);
                 }
                 self.types.mention(called(*name, arguments));
                 return self.type_list(arguments);
@@ -270,9 +280,9 @@ impl<'a> Linter<'a> {
             }
             TypeKind::Remote(remote) => {
                 let (module, name) = (remote.module.atom, called(remote.name.atom, &remote.arguments));
-                self.check_module_name(module, self.place(ty.at));
-                self.check_retired(Retired::Type, qualified(module, name), self.place(ty.at));
-                if Some(module) == self.module {
+                self.cx.check_module_name(module, self.cx.place(ty.at));
+                check_retired(self.cx, Retired::Type, qualified(module, name), self.cx.place(ty.at));
+                if Some(module) == self.cx.module {
                     self.use_type(name, ty.at);
                 }
                 return self.type_list(&remote.arguments);
@@ -287,25 +297,27 @@ impl<'a> Linter<'a> {
                 .then_some("binary"),
         };
         if let Some(kind) = malformed {
-            self.error(ty.at, TypeProblem::Malformed(kind));
+            self.cx.error(ty.at, TypeProblem::Malformed(kind));
         }
     }
 
     fn record_type(&mut self, record: &'a RecordType, at: Location) {
         let name = RecordName::Local(record.name.atom);
-        if record.module.is_some_and(|module| Some(module.atom) != self.module) {
+        if record.module.is_some_and(|module| Some(module.atom) != self.cx.module) {
             return;
         }
-        let Some(Known::Here(definition)) = self.find_record(name, at) else { return };
+        let Some(Known::Here(definition)) = self.records.find_record_at(self.cx, name, self.cx.place(at), true) else {
+            return;
+        };
         if let Some(field) = record.fields.first().filter(|_| definition.native) {
-            self.error(field.at, RecordProblem::NativeFieldTypes);
+            self.cx.error(field.at, RecordProblem::NativeFieldTypes);
             return;
         }
         let mut seen = Names::default();
         for field in &record.fields {
-            self.check_field(name, &definition, field.name, false);
+            check_field(self.cx, name, &definition, field.name, false);
             if !seen.insert(field.name.atom) {
-                self.repeated_field(name, field.name.atom, field.name.at);
+                repeated_field(self.cx, name, field.name.atom, field.name.at);
             }
         }
         self.type_list(record.fields.iter().map(|field| &field.ty));
@@ -340,40 +352,40 @@ impl<'a> Linter<'a> {
         variables.sort_unstable_by_key(|occurrence| occurrence.name.atom.index());
         for same in variables.chunk_by(|a, b| a.name.atom == b.name.atom) {
             let [Occurrence { name, shared }] = *same else { continue };
-            let lenient = shared && self.settings.release == Release::Otp27;
-            if !lenient || self.warns(Warn::SingletonTypevar) {
+            let lenient = shared && self.cx.settings.release == Release::Otp27;
+            if !lenient || self.cx.warns(Warn::SingletonTypevar) {
                 let severity = if lenient { Severity::Warning } else { Severity::Error };
-                self.report.add(severity, self.place(name.at), TypeProblem::Singleton(name.atom));
+                self.cx.report.add(severity, self.cx.place(name.at), TypeProblem::Singleton(name.atom));
             }
         }
         variables.clear();
         self.types.variables = variables;
     }
 
-    pub fn check_types(&mut self) {
-        let Types { nodes, definitions, exports, edges, specs, callbacks, optional_callbacks, .. } = &mut self.types;
+    pub fn check_types(&mut self, functions: &Functions<'_>) {
+        let Types { nodes, definitions, exports, edges, specs, callbacks, optional_callbacks, .. } = &mut *self.types;
         let reached = reachable(nodes.len() + 1, edges, [ROOT]);
         for (&name, &(place, kind)) in definitions.iter() {
             // erlc takes lists of parameters, fields and constraints for uses of a type named `product`.
             let used = reached[nodes[&name] as usize] || name.name == atom!("product");
-            if !used && self.main_file == Some(place.file) && self.settings.warns(Warn::UnusedType) {
-                self.report.warning(place, TypeProblem::Unused(name));
+            if !used && self.cx.main_file == Some(place.file) && self.cx.settings.warns(Warn::UnusedType) {
+                self.cx.report.warning(place, TypeProblem::Unused(name));
             }
             if kind == TypeDefinitionKind::Opaque && !exports.contains(&name) {
-                self.report.warning(place, TypeProblem::UnexportedOpaque(name));
+                self.cx.report.warning(place, TypeProblem::UnexportedOpaque(name));
             }
         }
         for (&(foreign, function), &place) in specs.iter() {
-            if foreign.is_none() && !self.functions.is_defined(function) {
-                self.report.error(place, TypeProblem::SpecWithoutFunction(function));
+            if foreign.is_none() && !functions.is_defined(function) {
+                self.cx.report.error(place, TypeProblem::SpecWithoutFunction(function));
             }
         }
         for (&function, &place) in optional_callbacks.iter().filter(|(function, _)| !callbacks.contains_key(function)) {
-            self.report.error(place, TypeProblem::UndefinedCallback(function));
+            self.cx.report.error(place, TypeProblem::UndefinedCallback(function));
         }
-        if self.functions.is_defined(FunctionName::new(atom!("behaviour_info"), 1)) {
+        if functions.is_defined(FunctionName::new(atom!("behaviour_info"), 1)) {
             for (&function, &place) in callbacks.iter() {
-                self.report.error(place, TypeProblem::CallbackBesideInfo(function));
+                self.cx.report.error(place, TypeProblem::CallbackBesideInfo(function));
             }
         }
     }

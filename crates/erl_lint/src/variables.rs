@@ -3,9 +3,9 @@
 use diagnostic::Location;
 use term::{Atom, Release};
 
-use crate::linter::Linter;
+use crate::context::Context;
 use crate::options::Warn;
-use crate::scope::{Binding, Group, Mark, Origin, State};
+use crate::scope::{Binding, Group, Mark, Origin, Scope, State};
 use crate::support::position;
 
 problems! {
@@ -68,55 +68,98 @@ fn starts_with_underscore(name: Atom) -> bool {
     name.as_str().starts_with('_')
 }
 
-impl Linter<'_> {
+/// The pattern being checked. Its variables go on the table at once, but sizes and keys must not see them.
+pub(crate) struct PatternState {
+    /// The first binding that the pattern makes; beyond all bindings outside patterns.
+    pub start: usize,
+    /// The bindings of the earlier segments of the binary being matched, which sizes do see.
+    pub segments: std::ops::Range<usize>,
+    pub in_size: bool,
+    /// Whether its variables are new even if the names are bound, as in the head of a fun.
+    pub shadows: bool,
+    pub repeats: bool,
+}
+
+impl PatternState {
+    pub const OUTSIDE: PatternState =
+        PatternState { start: usize::MAX, segments: 0..0, in_size: false, shadows: false, repeats: false };
+
+    /// The binding that an expression sees, given the innermost one of its name.
+    #[inline]
+    pub fn visible(&self, scope: &Scope, index: usize) -> Option<usize> {
+        if index < self.start || self.segments.contains(&index) {
+            return Some(index);
+        }
+        scope.hidden_by(index).filter(|&outer| outer < self.start)
+    }
+}
+
+/// The variables of the code that is being checked.
+pub(crate) struct Variables {
+    pub scope: Scope,
+    pub pattern: PatternState,
+    /// Unused variables of the scopes that are still open.
+    pub unused: Vec<(Atom, Location)>,
+}
+
+impl Variables {
+    pub fn new() -> Self {
+        Variables { scope: Scope::default(), pattern: PatternState::OUTSIDE, unused: Vec::new() }
+    }
+
     /// Checks a variable whose value is read.
     #[inline]
-    pub fn read_variable(&mut self, name: Atom, at: Location) {
+    pub fn read_variable(&mut self, cx: &mut Context<'_>, name: Atom, at: Location) {
         match self.scope.find(name).and_then(|index| self.pattern.visible(&self.scope, index)) {
             Some(index) => {
-                self.use_binding(index, at, if self.pattern.in_size { Occurrence::Size } else { Occurrence::Value });
+                self.use_binding(
+                    cx,
+                    index,
+                    at,
+                    if self.pattern.in_size { Occurrence::Size } else { Occurrence::Value },
+                );
             }
-            None => self.unbound(name, at),
+            None => self.unbound(cx, name, at),
         }
     }
 
     #[cold]
-    fn unbound(&mut self, name: Atom, at: Location) {
+    fn unbound(&mut self, cx: &mut Context<'_>, name: Atom, at: Location) {
         let known = self.scope.all().iter().take(self.pattern.start).map(|binding| binding.name);
-        let guess = self.suggester.name(name, known).map(|guess| format!("'{guess}'"));
-        self.error(at, VariableProblem::Unbound(name)).guess(guess);
+        let guess = cx.suggester.name(name, known).map(|guess| format!("'{guess}'"));
+        cx.error(at, VariableProblem::Unbound(name)).guess(guess);
         // Once is enough: from here on it counts as bound.
         self.scope.bind(Binding::new(name, at));
         self.scope.get(self.scope.all().len() - 1).unused.clear();
     }
 
     #[inline]
-    pub fn use_binding(&mut self, index: usize, at: Location, occurrence: Occurrence) {
+    pub fn use_binding(&mut self, cx: &mut Context<'_>, index: usize, at: Location, occurrence: Occurrence) {
         let binding = self.scope.get(index);
         binding.unused.clear();
         if occurrence == Occurrence::Pattern || !matches!(binding.current_state(), State::Bound) {
-            self.check_state(index, at, occurrence);
+            self.check_state(cx, index, at, occurrence);
         }
     }
 
-    fn check_state(&mut self, index: usize, at: Location, occurrence: Occurrence) {
+    fn check_state(&mut self, cx: &mut Context<'_>, index: usize, at: Location, occurrence: Occurrence) {
         let binding = self.scope.get(index);
         let (name, bound_at, state) = (binding.name, binding.at, binding.current_state());
         if occurrence == Occurrence::Pattern && !matches!(state, State::Unsafe(_)) && starts_with_underscore(name) {
-            self.warn_if(Warn::UnderscoreMatch, at, VariableProblem::UnderscoreMatched(name))
+            cx.warn_if(Warn::UnderscoreMatch, at, VariableProblem::UnderscoreMatched(name))
                 .map(|entry| entry.label(bound_at, "bound here"));
         }
         let entry = match state {
             State::Bound => return,
-            State::Stacktrace => Some(self.error(at, VariableProblem::StacktraceInGuard(name))),
-            State::Unsafe(origin) => Some(
-                self.error(at, VariableProblem::Unsafe(name, origin)).label(origin.at, "may be unbound after this"),
-            ),
-            State::Exported(origin) if !matches!(origin.construct, "begin" | "if" | "case" | "receive" | "try") => {
-                self.warn_if(Warn::ExportVarSubexpr, at, VariableProblem::ExportedFromSubexpression(name, origin))
+            State::Stacktrace => Some(cx.error(at, VariableProblem::StacktraceInGuard(name))),
+            State::Unsafe(origin) => {
+                Some(cx.error(at, VariableProblem::Unsafe(name, origin)).label(origin.at, "may be unbound after this"))
             }
-            State::Exported(origin) if occurrence == Occurrence::Pattern || self.warns(Warn::ExportVars) => {
-                Some(self.warning(at, VariableProblem::Exported(name, origin)))
+            State::Exported(origin) if !matches!(origin.construct, "begin" | "if" | "case" | "receive" | "try") => {
+                cx.warn_if(Warn::ExportVarSubexpr, at, VariableProblem::ExportedFromSubexpression(name, origin))
+            }
+            State::Exported(origin) if occurrence == Occurrence::Pattern || cx.warns(Warn::ExportVars) => {
+                Some(cx.warning(at, VariableProblem::Exported(name, origin)))
             }
             State::Exported(_) if occurrence == Occurrence::Size => None,
             State::Exported(_) => return,
@@ -127,13 +170,13 @@ impl Linter<'_> {
 
     /// Brings back the bindings of the parts of a construct.
     #[inline]
-    pub fn join(&mut self, group: Group, twins: Twins) {
+    pub fn join(&mut self, cx: &mut Context<'_>, group: Group, twins: Twins) {
         if self.scope.has_aside(group) {
-            self.join_parts(group, twins);
+            self.join_parts(cx, group, twins);
         }
     }
 
-    fn join_parts(&mut self, group: Group, twins: Twins) {
+    fn join_parts(&mut self, cx: &mut Context<'_>, group: Group, twins: Twins) {
         let mut repeated = Vec::new();
         self.scope.join(group, |_, first, second| {
             if !matches!((first.state, second.state), (_, State::Bound) | (State::Unsafe(_), State::Exported(_))) {
@@ -150,7 +193,7 @@ impl Linter<'_> {
             }
         });
         for (name, at) in repeated {
-            self.warn_if(Warn::UnderscoreMatch, at, VariableProblem::UnderscoreRepeated(name));
+            cx.warn_if(Warn::UnderscoreMatch, at, VariableProblem::UnderscoreRepeated(name));
         }
     }
 
@@ -182,8 +225,8 @@ impl Linter<'_> {
 
     /// Notes that the variables bound since the mark come out of a subexpression.
     #[inline]
-    pub fn export_since(&mut self, mark: Mark, construct: &'static str, at: Location) {
-        if self.scope.all().len() > mark.bindings && self.settings.release >= Release::Otp29 {
+    pub fn export_since(&mut self, cx: &Context<'_>, mark: Mark, construct: &'static str, at: Location) {
+        if self.scope.all().len() > mark.bindings && cx.settings.release >= Release::Otp29 {
             for binding in self.scope.since(mark) {
                 if !matches!(binding.state, State::Unsafe(_)) {
                     binding.state = State::Exported(Origin { construct, at });
@@ -209,13 +252,13 @@ impl Linter<'_> {
     }
 
     /// Warns of the variables bound since the mark that hide others.
-    pub fn check_shadowing(&mut self, mark: Mark, construct: &'static str) {
+    pub fn check_shadowing(&mut self, cx: &mut Context<'_>, mark: Mark, construct: &'static str) {
         for index in mark.bindings..self.scope.all().len() {
             let Some(outer) = self.scope.hidden_by(index) else { continue };
             let (Binding { name, at, .. }, outer_at) = (&self.scope.all()[index], self.scope.all()[outer].at);
             let (name, at) = (*name, *at);
             if !matches!(self.scope.state_at(mark, outer), State::Unsafe(_)) {
-                self.warn_if(Warn::ShadowVars, at, VariableProblem::Shadowed(name, Atom::new(construct)))
+                cx.warn_if(Warn::ShadowVars, at, VariableProblem::Shadowed(name, Atom::new(construct)))
                     .map(|entry| entry.label(outer_at, "the outer variable is bound here"));
             }
         }
@@ -230,24 +273,14 @@ impl Linter<'_> {
         });
     }
 
-    /// Runs `walk` in a scope that no variable leaves.
-    #[inline]
-    pub fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
-        let (mark, first) = (self.scope.mark(), self.unused.len());
-        walk(self);
-        self.retire_since(mark);
-        if self.unused.len() > first {
-            self.report_unused(first);
-        }
-    }
-
-    fn report_unused(&mut self, first: usize) {
+    /// Reports the unused variables from this position on.
+    pub fn report_unused(&mut self, cx: &mut Context<'_>, first: usize) {
         // Clauses that come from one macro call bind at the same place.
         let mut unused = self.unused.split_off(first);
         unused.sort_by_key(|&(name, at)| (at.position(), name));
         unused.dedup_by_key(|&mut (name, at)| (at.position(), name));
         for (name, at) in unused {
-            self.warn_if(Warn::UnusedVars, at, VariableProblem::Unused(name));
+            cx.warn_if(Warn::UnusedVars, at, VariableProblem::Unused(name));
         }
     }
 }

@@ -9,7 +9,7 @@ use super::heads::Head;
 use super::problems::{Failure, NoMatch};
 use super::value::Value;
 use super::{Advisor, Context};
-use crate::binaries::SegmentType;
+use crate::code::binaries::SegmentType;
 use crate::support::{constant, is_integer};
 
 const LARGEST_CODE_POINT: i64 = 0x10FFFF;
@@ -21,7 +21,7 @@ pub(super) fn is_literal(expr: &Expr) -> bool {
         ExprKind::Cons(head, tail) => is_literal(head) && is_literal(tail),
         ExprKind::Binary(segments) => segments.iter().all(|segment| is_literal(&segment.value)),
         ExprKind::Map(None, fields) => fields.iter().all(|field| is_literal(&field.key) && is_literal(&field.value)),
-        _ => crate::records::is_atomic(expr),
+        _ => crate::support::is_atomic(expr),
     })
 }
 

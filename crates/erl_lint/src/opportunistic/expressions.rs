@@ -15,7 +15,7 @@ use super::heads::Head;
 use super::problems::{Callee, Failure, Ignored, NoMatch};
 use super::value::{Value, vague};
 use super::{Advisor, Context, Discard};
-use crate::guards::is_lazy;
+use crate::code::guards::is_lazy;
 use crate::support::{called, constant, list_parts, qualified};
 
 type Values<'a> = SmallVec<[Value<'a>; 4]>;

@@ -5,7 +5,7 @@ use term::{Atom, Term, recurse};
 
 use super::value::Value;
 use super::{Advisor, Context};
-use crate::binaries::SegmentType;
+use crate::code::binaries::SegmentType;
 use crate::support::{constant, list_parts};
 
 /// Records with more fields are not spelled out.

@@ -4,8 +4,10 @@ use diagnostic::Location;
 use erl_parse::ast::{BinaryOp, Expr, ExprKind, MapField, RecordName};
 use term::{Atom, FunctionName, Release, atom, recurse};
 
-use crate::binaries::BinaryProblem;
-use crate::linter::Linter;
+use super::binaries::BinaryProblem;
+use super::syntax::{check_map_construction, check_operator};
+use super::walk::Code;
+use crate::notices::check_notice;
 use crate::options::Warn;
 use crate::support::{as_remote, called, list_parts};
 use crate::variables::Twins;
@@ -49,7 +51,7 @@ fn keys_and_values(fields: &[MapField]) -> impl Iterator<Item = &Expr> {
     fields.iter().flat_map(|field| [&field.key, &field.value])
 }
 
-impl<'a> Linter<'a> {
+impl<'a> Code<'_, 'a> {
     #[inline]
     pub fn guard(&mut self, alternatives: &'a [Vec<Expr>]) {
         alternatives.iter().flatten().for_each(|test| self.guard_test(test));
@@ -60,17 +62,17 @@ impl<'a> Linter<'a> {
         let ExprKind::Call(callee, arguments) = &test.kind else { return self.guard_expr(test) };
         let Some(name) = callee.as_atom() else { return self.guard_expr(test) };
         let function = called(name, arguments);
-        let bif = self.facts.bif(function);
+        let bif = self.cx.facts.bif(function);
         if bif.old_type_test {
             self.old_type_test(function, callee.at);
         } else if !bif.guard {
-            self.check_notice(Atom::ERLANG, function, test.at);
+            check_notice(self.cx, Atom::ERLANG, function, test.at);
         }
         if bif.old_type_test && function.arity == 2 {
             self.record_test(arguments, test.at);
         } else if bif.type_test && function.arity == 1 && name != atom!("is_record") {
             self.guard_exprs(arguments);
-            if !self.means_bif(function) {
+            if !self.functions.means_bif(function) {
                 self.illegal_in_guard(test.at, Some(function));
             }
         } else {
@@ -79,22 +81,22 @@ impl<'a> Linter<'a> {
     }
 
     fn old_type_test(&mut self, test: FunctionName, at: Location) {
-        let wording = match self.settings.release {
+        let wording = match self.cx.settings.release {
             Release::Otp27 | Release::Otp28 => GuardProblem::ObsoleteBefore29,
             _ => GuardProblem::Obsolete,
         };
-        self.warn_if(Warn::ObsoleteGuard, at, wording(test));
-        if self.is_local(FunctionName::new(Atom::new(&format!("is_{}", test.name.as_str())), test.arity)) {
-            self.error(at, GuardProblem::ObsoleteOverridden(test.name));
+        self.cx.warn_if(Warn::ObsoleteGuard, at, wording(test));
+        if self.functions.is_written(FunctionName::new(Atom::new(&format!("is_{}", test.name.as_str())), test.arity)) {
+            self.cx.error(at, GuardProblem::ObsoleteOverridden(test.name));
         }
     }
 
     fn illegal_in_guard(&mut self, at: Location, local: Option<FunctionName>) {
-        match (self.pattern.in_size, local) {
-            (false, None) => self.error(at, GuardProblem::Illegal),
-            (false, Some(function)) => self.error(at, GuardProblem::LocalCall(function)),
-            (true, None) => self.error(at, BinaryProblem::IllegalSize),
-            (true, Some(function)) => self.error(at, BinaryProblem::LocalCallInSize(function)),
+        match (self.variables.pattern.in_size, local) {
+            (false, None) => self.cx.error(at, GuardProblem::Illegal),
+            (false, Some(function)) => self.cx.error(at, GuardProblem::LocalCall(function)),
+            (true, None) => self.cx.error(at, BinaryProblem::IllegalSize),
+            (true, Some(function)) => self.cx.error(at, BinaryProblem::LocalCallInSize(function)),
         };
     }
 
@@ -115,7 +117,7 @@ impl<'a> Linter<'a> {
             ExprKind::Tuple(elements) => self.guard_exprs(elements),
             ExprKind::Map(base, fields) => {
                 if base.is_none() {
-                    self.check_map_construction(fields);
+                    check_map_construction(self.cx, fields);
                 }
                 self.guard_exprs(base.as_deref().into_iter().chain(keys_and_values(fields)));
             }
@@ -128,7 +130,7 @@ impl<'a> Linter<'a> {
             }
             ExprKind::UnaryOp(_, operand) => self.guard_expr(operand),
             ExprKind::BinaryOp(op, left, right) => {
-                self.check_operator(*op, left, right, expr.at);
+                check_operator(self.cx, *op, left, right, expr.at);
                 self.guard_exprs([&**left, right]);
                 if !is_legal(*op) {
                     self.illegal_in_guard(expr.at, None);
@@ -149,19 +151,19 @@ impl<'a> Linter<'a> {
             return self.record_test(arguments, at);
         }
         self.guard_exprs(arguments);
-        let guard_bif = self.facts.bif(function).guard;
+        let guard_bif = self.cx.facts.bif(function).guard;
         if qualified {
             if !guard_bif && !is_guard_operator(function) {
                 self.illegal_in_guard(at, None);
             }
-        } else if !guard_bif || !self.means_bif(function) {
-            self.illegal_in_guard(at, self.is_overridden(function).then_some(function));
+        } else if !guard_bif || !self.functions.means_bif(function) {
+            self.illegal_in_guard(at, self.functions.is_overridden(function).then_some(function));
         }
     }
 
     /// Checks `is_record/2,3`, of which all arguments but the first must be literals.
     fn record_test(&mut self, arguments: &'a [Expr], at: Location) {
-        let native = self.settings.release >= Release::Otp29;
+        let native = self.cx.settings.release >= Release::Otp29;
         let is_size_or_name = |last: &Expr| match last.kind {
             ExprKind::Integer(_) | ExprKind::BigInteger(_) => true,
             ExprKind::Atom(_) => native,
@@ -170,12 +172,12 @@ impl<'a> Linter<'a> {
         match (arguments, arguments[1].as_atom()) {
             ([value, record], Some(name)) => {
                 self.guard_expr(value);
-                self.require_record(name, self.place(record.at));
+                self.require_record(name, record.at);
             }
             ([value, _, last], Some(_)) if is_size_or_name(last) => {
                 self.guard_expr(value);
                 let function = called(atom!("is_record"), arguments);
-                if !self.means_bif(function) {
+                if !self.functions.means_bif(function) {
                     self.illegal_in_guard(at, Some(function));
                 }
             }
@@ -190,21 +192,21 @@ impl<'a> Linter<'a> {
     pub fn is_guard_test(&self, test: &Expr) -> bool {
         let ExprKind::Call(callee, arguments) = &test.kind else { return self.is_guard_expr(test) };
         let is_record = atom!("is_record");
-        let modern = self.settings.release >= Release::Otp28;
+        let modern = self.cx.settings.release >= Release::Otp28;
         let name = match (callee.as_atom(), as_remote(callee), arguments.len()) {
             (Some(name), _, 2) if name == atom!("record") => {
-                return !self.is_overridden(called(is_record, arguments)) && self.are_guard_exprs(arguments);
+                return !self.functions.is_overridden(called(is_record, arguments)) && self.are_guard_exprs(arguments);
             }
             (Some(name), ..) => name,
             (_, Some((Atom::ERLANG, name)), 2) if name == is_record && modern => name,
             _ => return self.is_guard_expr(test),
         };
         let function = called(name, arguments);
-        let bif = self.facts.bif(function);
+        let bif = self.cx.facts.bif(function);
         let computed_record = modern && name == is_record && function.arity == 2 && arguments[1].as_atom().is_none();
         (bif.type_test || bif.guard)
             && !computed_record
-            && !self.is_overridden(function)
+            && !self.functions.is_overridden(function)
             && self.are_guard_exprs(arguments)
     }
 
@@ -244,10 +246,11 @@ impl<'a> Linter<'a> {
             ExprKind::Call(callee, arguments) => {
                 let legal = match (callee.as_atom(), as_remote(callee)) {
                     (Some(name), _) => {
-                        self.facts.bif(called(name, arguments)).guard && !self.is_overridden(called(name, arguments))
+                        self.cx.facts.bif(called(name, arguments)).guard
+                            && !self.functions.is_overridden(called(name, arguments))
                     }
                     (_, Some((Atom::ERLANG, name))) => {
-                        self.facts.bif(called(name, arguments)).guard || is_guard_operator(called(name, arguments))
+                        self.cx.facts.bif(called(name, arguments)).guard || is_guard_operator(called(name, arguments))
                     }
                     _ => false,
                 };

@@ -4,7 +4,8 @@ use diagnostic::Location;
 use erl_parse::ast::{Expr, ExprKind, Segment, Specifier};
 use term::{Atom, FunctionName, Term, atom};
 
-use crate::linter::Linter;
+use super::walk::Code;
+use crate::context::Context;
 use crate::support::{constant, is_integer, written};
 use crate::variables::Twins;
 
@@ -102,36 +103,25 @@ fn has_specifier(segment: &Segment, names: &[&str]) -> bool {
     segment.specifiers.iter().flatten().any(|specifier| names.contains(&specifier.name.as_str()))
 }
 
-impl<'a> Linter<'a> {
+impl<'a> Code<'_, 'a> {
     /// Checks a binary that is built, with `check` for its values and sizes.
     pub fn binary(&mut self, segments: &'a [Segment], check: fn(&mut Self, &'a Expr)) {
-        let group = self.scope.group();
+        let group = self.variables.scope.group();
         for segment in segments {
             check(self, &segment.value);
-            self.scope.set_aside(group.start);
+            self.variables.scope.set_aside(group.start);
             let size = match segment.size.as_deref() {
                 None => Size::Default,
                 Some(size) if size.as_atom() == Some(atom!("all")) => Size::All,
                 Some(size) => Size::of_constant(size).unwrap_or_else(|| {
                     check(self, size);
-                    self.scope.set_aside(group.start);
+                    self.variables.scope.set_aside(group.start);
                     Size::Unknown
                 }),
             };
-            self.segment_type(segment, size);
+            segment_type(self.cx, segment, size);
         }
-        self.join(group, Twins::Unrelated);
-    }
-
-    /// Whether a segment of a pattern is anything but a string with a size or a type that it cannot have.
-    pub fn check_string_segment(&mut self, segment: &Segment) -> bool {
-        let legal = !matches!(segment.value.kind, ExprKind::String(_))
-            || segment.size.is_none()
-                && (segment.specifiers.is_none() || has_specifier(segment, &["utf8", "utf16", "utf32"]));
-        if !legal {
-            self.error(segment.at, BinaryProblem::TypedString);
-        }
-        legal
+        self.variables.join(self.cx, group, Twins::Unrelated);
     }
 
     /// Checks the size and type of a segment of a pattern. `open_ended` is the previous segment if that takes
@@ -142,56 +132,65 @@ impl<'a> Linter<'a> {
             Some(size) => Size::of_constant(size).unwrap_or_else(|| self.computed_size(size)),
         };
         if let Some(previous) = open_ended {
-            self.error(previous, BinaryProblem::UnsizedNotLast);
+            self.cx.error(previous, BinaryProblem::UnsizedNotLast);
         }
-        self.segment_type(segment, size).then_some(segment.at)
+        segment_type(self.cx, segment, size).then_some(segment.at)
     }
 
     fn computed_size(&mut self, size: &'a Expr) -> Size {
-        self.pattern.in_size = true;
+        self.variables.pattern.in_size = true;
         self.expression_in_pattern(size);
-        self.pattern.in_size = false;
+        self.variables.pattern.in_size = false;
         let constructor = matches!(
             size.kind,
             ExprKind::Binary(_) | ExprKind::Cons(..) | ExprKind::Map(None, _) | ExprKind::Nil | ExprKind::Tuple(_)
         );
         if constructor || matches!(constant(size), Some(Term::Atom(_) | Term::Float(_))) {
-            self.warning(size.at, BinaryProblem::NonIntegerSize);
+            self.cx.warning(size.at, BinaryProblem::NonIntegerSize);
         }
         Size::Unknown
     }
+}
 
-    /// Checks that size and specifiers agree, and tells whether the segment is a binary of any length.
-    fn segment_type(&mut self, segment: &Segment, size: Size) -> bool {
-        let error = match SegmentType::of(segment) {
-            Err(error) => error,
-            Ok(ty) => match (ty.kind(), size, ty.unit) {
-                ("binary", ..) => return matches!(size, Size::Default | Size::All),
-                (_, Size::Default, None) => return false,
-                ("utf8" | "utf16" | "utf32", ..) => BinaryProblem::SizedUtf,
-                (_, Size::Default, Some(_)) => BinaryProblem::UnitWithoutSize,
-                (_, Size::All, _) => BinaryProblem::IllegalSize,
-                ("float", Size::Known(size), unit)
-                    if !matches!(size.saturating_mul(unit.unwrap_or(1)), 16 | 32 | 64) =>
-                {
-                    self.warning(segment.at, BinaryProblem::BadFloatSize);
-                    return false;
-                }
-                _ => return false,
-            },
-        };
-        self.error(segment.at, error);
-        false
+/// Whether a segment of a pattern is anything but a string with a size or a type that it cannot have.
+pub(crate) fn check_string_segment(cx: &mut Context<'_>, segment: &Segment) -> bool {
+    let legal = !matches!(segment.value.kind, ExprKind::String(_))
+        || segment.size.is_none()
+            && (segment.specifiers.is_none() || has_specifier(segment, &["utf8", "utf16", "utf32"]));
+    if !legal {
+        cx.error(segment.at, BinaryProblem::TypedString);
     }
+    legal
+}
 
-    /// Checks that the pattern of a binary generator leaves something for the next step.
-    pub fn check_binary_generator(&mut self, pattern: &Expr) {
-        if let ExprKind::Binary(segments) = &pattern.kind
-            && let Some(last) = segments.last()
-            && last.size.is_none()
-            && has_specifier(last, &["binary", "bytes", "bits", "bitstring"])
-        {
-            self.error(last.at, BinaryProblem::UnsizedInGenerator);
-        }
+/// Checks that size and specifiers agree, and tells whether the segment is a binary of any length.
+fn segment_type(cx: &mut Context<'_>, segment: &Segment, size: Size) -> bool {
+    let error = match SegmentType::of(segment) {
+        Err(error) => error,
+        Ok(ty) => match (ty.kind(), size, ty.unit) {
+            ("binary", ..) => return matches!(size, Size::Default | Size::All),
+            (_, Size::Default, None) => return false,
+            ("utf8" | "utf16" | "utf32", ..) => BinaryProblem::SizedUtf,
+            (_, Size::Default, Some(_)) => BinaryProblem::UnitWithoutSize,
+            (_, Size::All, _) => BinaryProblem::IllegalSize,
+            ("float", Size::Known(size), unit) if !matches!(size.saturating_mul(unit.unwrap_or(1)), 16 | 32 | 64) => {
+                cx.warning(segment.at, BinaryProblem::BadFloatSize);
+                return false;
+            }
+            _ => return false,
+        },
+    };
+    cx.error(segment.at, error);
+    false
+}
+
+/// Checks that the pattern of a binary generator leaves something for the next step.
+pub(crate) fn check_binary_generator(cx: &mut Context<'_>, pattern: &Expr) {
+    if let ExprKind::Binary(segments) = &pattern.kind
+        && let Some(last) = segments.last()
+        && last.size.is_none()
+        && has_specifier(last, &["binary", "bytes", "bits", "bitstring"])
+    {
+        cx.error(last.at, BinaryProblem::UnsizedInGenerator);
     }
 }

@@ -2,14 +2,16 @@
 
 use diagnostic::Location;
 use erl_parse::ast::{
-    BinaryOp, Clause, Comprehension, Else, Expr, ExprKind, Generator, GeneratorPattern, MapField, MapOp, Qualifier,
+    Clause, Comprehension, Else, Expr, ExprKind, Function, Generator, GeneratorPattern, MapField, MapOp, Qualifier,
     Template, Timeout, Try,
 };
 use smallvec::SmallVec;
 use term::{Atom, Release, atom, recurse};
 
-use crate::guards::is_lazy;
-use crate::linter::Linter;
+use super::binaries::check_binary_generator;
+use super::guards::is_lazy;
+use super::syntax::{check_keyword, check_literal_update, check_map_construction, check_operator};
+use super::walk::Code;
 use crate::options::Warn;
 use crate::scope::{Binding, Group, Origin, State};
 use crate::support::list_parts;
@@ -20,9 +22,7 @@ problems! {
     enum ExpressionProblem {
         Illegal = "illegal_expr", "illegal expression"
             => "`Module:Function` needs arguments; for the function itself, write `fun Module:Function/Arity`";
-        MapConstruction = "illegal_map_construction", "only association operators '=>' are allowed in map construction";
         MapComprehension = "illegal_map_exact_in_comprehension", "illegal map association, did you mean to use `=>`?";
-        UpdatedLiteral = "update_literal", "expression updates a literal" => "a comma may be missing before this";
         ZippedFilter = "illegal_zip_generator", "only generators are allowed in a zip generator.";
         MatchAsQualifier = "compr_assign",
             "matches using '=' are not allowed in comprehension qualifiers\n\
@@ -35,16 +35,6 @@ problems! {
         DeprecatedCatchIn28 = "deprecated_catch",
             "'catch ...' is deprecated and will be removed in a\n\
              future version of Erlang/OTP; please use 'try ... catch ... end' instead.\n{SUPPRESS_CATCH}";
-        StrictBoolean(old: &'static str, new: &'static str) = "obsolete_bool_op",
-            "'{old}' is deprecated; use the short circuiting '{new}' instead.\n\
-             The '{old}' operator, which always evaluates both sides, could be\n\
-             removed in a future version of Erlang/OTP.\n\
-             Note that the 'and' and 'or' operators have unexpected precedence, so\n\
-             that e.g. `X > 3 or is_tuple(X)` parses as `X > (3 or is_tuple(X))`.\n\
-             Compile directive 'nowarn_obsolete_bool_op' can be used to suppress\n\
-             warnings in selected modules.";
-        FutureKeyword(feature: Atom, word: Atom) = "future_feature",
-            "atom '{}' is reserved in the experimental feature '{feature}'", word => "put it in single quotes";
     }
 }
 
@@ -67,14 +57,19 @@ struct Branches {
     sweeps: u32,
 }
 
-impl<'a> Linter<'a> {
+impl<'a> Code<'_, 'a> {
+    pub fn function(&mut self, function: &'a Function) {
+        check_keyword(self.cx, function.name.name, function.at);
+        function.clauses.iter().for_each(|clause| self.function_clause(clause));
+    }
+
     /// Checks a clause of a function or a fun.
     pub fn function_clause(&mut self, clause: &'a Clause) {
         self.scoped(|this| {
-            let mark = this.scope.mark();
+            let mark = this.variables.scope.mark();
             this.patterns(&clause.patterns, true);
             if mark.bindings > 0 {
-                this.check_shadowing(mark, "fun");
+                this.variables.check_shadowing(this.cx, mark, "fun");
             }
             this.guard(&clause.guards);
             this.body(&clause.body, Position::Last);
@@ -83,12 +78,12 @@ impl<'a> Linter<'a> {
 
     fn body(&mut self, exprs: &'a [Expr], position: Position) {
         let Some((last, others)) = exprs.split_last() else { return };
-        let mark = self.scope.mark();
+        let mark = self.variables.scope.mark();
         others.iter().for_each(|expr| self.expr(expr));
         if !self.leaf(last) {
             recurse(|| self.compound(last, position));
         }
-        self.scope.settle(mark);
+        self.variables.scope.settle(mark);
     }
 
     #[inline]
@@ -98,56 +93,22 @@ impl<'a> Linter<'a> {
         }
     }
 
-    /// Checks the expression if it has no parts, and tells whether that is so.
-    #[inline]
-    pub fn leaf(&mut self, expr: &Expr) -> bool {
-        match expr.kind {
-            ExprKind::Var(name) => self.read_variable(name, expr.at),
-            ExprKind::Atom(name) => self.check_keyword(name, expr.at),
-            ExprKind::Integer(_)
-            | ExprKind::BigInteger(_)
-            | ExprKind::Char(_)
-            | ExprKind::Float(_)
-            | ExprKind::String(_)
-            | ExprKind::Nil => {}
-            _ => return false,
-        }
-        true
-    }
-
-    /// Checks parts of a construct that all see the same variables.
-    #[inline]
-    pub fn parts<T>(&mut self, parts: impl IntoIterator<Item = T>, twins: Twins, mut check: impl FnMut(&mut Self, T)) {
-        let group = self.scope.group();
-        let mut sweeping = 0;
-        for part in parts {
-            let sweeps = self.sweeps;
-            check(self, part);
-            self.scope.set_aside(group.start);
-            sweeping += u32::from(self.sweeps != sweeps);
-        }
-        if sweeping > 1 && twins == Twins::Matched {
-            self.scope.use_all();
-        }
-        self.join(group, twins);
-    }
-
     /// Checks the operands of a construct.
     pub fn operands(&mut self, operands: impl IntoIterator<Item = &'a Expr>, construct: &'static str, at: Location) {
-        let mark = self.scope.mark();
+        let mark = self.variables.scope.mark();
         self.parts(operands, Twins::Matched, Self::expr);
-        self.export_since(mark, construct, at);
+        self.variables.export_since(self.cx, mark, construct, at);
     }
 
     fn compound(&mut self, expr: &'a Expr, position: Position) {
-        let (at, mark) = (expr.at, self.scope.mark());
+        let (at, mark) = (expr.at, self.variables.scope.mark());
         match &expr.kind {
             ExprKind::Cons(..) => self.operands(list_parts(expr), "list", at),
             ExprKind::Tuple(elements) => self.operands(elements, "tuple", at),
             ExprKind::Map(base, fields) => self.map(base.as_deref(), fields, at),
             ExprKind::Binary(segments) => {
                 self.binary(segments, Self::expr);
-                self.export_since(mark, "binary", at);
+                self.variables.export_since(self.cx, mark, "binary", at);
             }
             ExprKind::Record(record) => self.record(record, at),
             ExprKind::RecordField(base, record, field) => {
@@ -160,25 +121,25 @@ impl<'a> Linter<'a> {
                 self.expr(value);
                 self.patterns([&**pattern], false);
                 if self.sweeps != sweeps {
-                    self.scope.unforgive(mark);
+                    self.variables.scope.unforgive(mark);
                 }
             }
             ExprKind::UnaryOp(op, operand) => self.operands([&**operand], op.as_str(), at),
             ExprKind::BinaryOp(op, left, right) if is_lazy(*op) => {
                 self.operands([&**left], op.as_str(), at);
-                let conditional = self.scope.mark();
+                let conditional = self.variables.scope.mark();
                 self.expr(right);
-                self.make_unsafe_since(conditional, op.as_str(), at);
+                self.variables.make_unsafe_since(conditional, op.as_str(), at);
             }
             ExprKind::BinaryOp(op, left, right) => {
-                self.check_operator(*op, left, right, at);
+                check_operator(self.cx, *op, left, right, at);
                 self.operands([&**left, right], op.as_str(), at);
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, at),
-            ExprKind::Remote(module, _) => _ = self.error(module.first_location(), ExpressionProblem::Illegal),
+            ExprKind::Remote(module, _) => _ = self.cx.error(module.first_location(), ExpressionProblem::Illegal),
             ExprKind::Block(body) => {
                 self.body(body, position);
-                self.export_since(mark, "begin", at);
+                self.variables.export_since(self.cx, mark, "begin", at);
             }
             ExprKind::If(clauses) => self.alternatives(clauses, position, Origin { construct: "if", at }),
             ExprKind::Case(subject, clauses) => {
@@ -192,12 +153,12 @@ impl<'a> Linter<'a> {
             ExprKind::Try(parts) => self.try_expr(parts, position, at),
             ExprKind::Catch(body) => {
                 self.expr(body);
-                self.make_unsafe_since(mark, "catch", at);
-                let wording = match self.settings.release {
+                self.variables.make_unsafe_since(mark, "catch", at);
+                let wording = match self.cx.settings.release {
                     Release::Otp28 => ExpressionProblem::DeprecatedCatchIn28,
                     _ => ExpressionProblem::DeprecatedCatch,
                 };
-                self.warn_if(Warn::DeprecatedCatch, at, wording);
+                self.cx.warn_if(Warn::DeprecatedCatch, at, wording);
             }
             ExprKind::Maybe(body, otherwise) => self.maybe(body, otherwise.as_deref(), at),
             ExprKind::Fun(Some(name), clauses) if *name != Atom::UNDERSCORE => self.named_fun(*name, clauses, at),
@@ -214,38 +175,13 @@ impl<'a> Linter<'a> {
             | ExprKind::String(_)
             | ExprKind::Nil => _ = self.leaf(expr),
         }
-        self.scope.settle(mark);
-    }
-
-    #[inline]
-    pub fn check_keyword(&mut self, word: Atom, at: Location) {
-        if self.warns(Warn::Keywords) && matches!(word.as_str(), "maybe" | "else") {
-            let feature = atom!("maybe_expr");
-            // While the feature is on, such an atom can only have been written in quotes.
-            if !self.settings.lists(atom!("features"), &feature.into()) {
-                self.warning(at, ExpressionProblem::FutureKeyword(feature, word));
-            }
-        }
-    }
-
-    #[inline]
-    pub fn check_operator(&mut self, op: BinaryOp, left: &Expr, right: &Expr, at: Location) {
-        let replacement = match op {
-            BinaryOp::ExactEqual | BinaryOp::ExactNotEqual => {
-                self.check_float_zero(left);
-                return self.check_float_zero(right);
-            }
-            BinaryOp::And => BinaryOp::AndAlso,
-            BinaryOp::Or => BinaryOp::OrElse,
-            _ => return,
-        };
-        self.warn_if(Warn::ObsoleteBoolOp, at, ExpressionProblem::StrictBoolean(op.as_str(), replacement.as_str()));
+        self.variables.scope.settle(mark);
     }
 
     fn map(&mut self, base: Option<&'a Expr>, fields: &'a [MapField], at: Location) {
         match base {
-            Some(base) => self.check_literal_update(base, at),
-            None => self.check_map_construction(fields),
+            Some(base) => check_literal_update(self.cx, base, at),
+            None => check_map_construction(self.cx, fields),
         }
         let pairs = fields.iter().map(|field| (&field.key, Some(&field.value)));
         self.parts(
@@ -257,26 +193,6 @@ impl<'a> Linter<'a> {
         );
     }
 
-    pub fn check_map_construction(&mut self, fields: &[MapField]) {
-        for field in fields.iter().filter(|field| field.op == MapOp::Exact) {
-            self.error(field.at, ExpressionProblem::MapConstruction);
-        }
-    }
-
-    /// Warns when a map or record is updated right where it is built.
-    pub fn check_literal_update(&mut self, mut base: &Expr, at: Location) {
-        loop {
-            let inner = match &base.kind {
-                ExprKind::Map(inner, _) => inner.as_deref(),
-                ExprKind::Record(record) => record.base.as_ref(),
-                _ => return,
-            };
-            let Some(inner) = inner else { break };
-            base = inner;
-        }
-        self.warn_if(Warn::UpdateLiteral, at, ExpressionProblem::UpdatedLiteral);
-    }
-
     fn alternatives(&mut self, clauses: &'a [Clause], position: Position, origin: Origin) {
         let mut branches = self.begin_branches(position);
         clauses.iter().for_each(|clause| self.branch(&mut branches, clause, false));
@@ -284,11 +200,11 @@ impl<'a> Linter<'a> {
     }
 
     fn begin_branches(&self, position: Position) -> Branches {
-        Branches { group: self.scope.group(), count: 0, position, sweeps: self.sweeps }
+        Branches { group: self.variables.scope.group(), count: 0, position, sweeps: self.sweeps }
     }
 
     fn branch(&mut self, branches: &mut Branches, clause: &'a Clause, catches: bool) {
-        let mark = self.scope.mark();
+        let mark = self.variables.scope.mark();
         self.patterns(&clause.patterns, false);
         if catches {
             self.handler_guard(clause);
@@ -297,93 +213,93 @@ impl<'a> Linter<'a> {
         }
         self.body(&clause.body, branches.position);
         if branches.position == Position::Last {
-            self.retire_since(mark);
+            self.variables.retire_since(mark);
         }
-        self.scope.set_aside(mark);
+        self.variables.scope.set_aside(mark);
         branches.count += 1;
     }
 
     fn end_branches(&mut self, branches: &Branches, origin: Origin) {
         if self.sweeps != branches.sweeps {
-            self.scope.use_all();
+            self.variables.scope.use_all();
         }
-        self.join_branches(branches.group, branches.count, origin);
+        self.variables.join_branches(branches.group, branches.count, origin);
     }
 
     fn handler_guard(&mut self, clause: &'a Clause) {
         if let [Expr { kind: ExprKind::Tuple(parts), .. }] = &clause.patterns[..]
             && let [_, _, stack] = &parts[..]
             && let ExprKind::Var(name) = stack.kind
-            && let Some(index) = self.scope.find(name).filter(|_| name != Atom::UNDERSCORE)
+            && let Some(index) = self.variables.scope.find(name).filter(|_| name != Atom::UNDERSCORE)
         {
-            if self.scope.get(index).unused.is_empty() {
-                self.error(stack.at, VariableProblem::StacktraceBound(name));
+            if self.variables.scope.get(index).unused.is_empty() {
+                self.cx.error(stack.at, VariableProblem::StacktraceBound(name));
             }
-            let state = std::mem::replace(&mut self.scope.get(index).state, State::Stacktrace);
+            let state = std::mem::replace(&mut self.variables.scope.get(index).state, State::Stacktrace);
             self.guard(&clause.guards);
-            self.scope.get(index).state = state;
+            self.variables.scope.get(index).state = state;
         } else {
             self.guard(&clause.guards);
         }
     }
 
     fn receive_after(&mut self, clauses: &'a [Clause], timeout: &'a Timeout, position: Position, at: Location) {
-        let group = self.scope.group();
+        let group = self.variables.scope.group();
         self.expr(&timeout.time);
-        self.scope.set_aside(group.start);
+        self.variables.scope.set_aside(group.start);
 
         let mut branches = Branches { count: 1, ..self.begin_branches(position) };
         self.body(&timeout.body, Position::Inner);
         // erlc takes a use in the `after` part for a use in every clause.
-        let bound = self.scope.since(group.start);
+        let bound = self.variables.scope.since(group.start);
         let used: Vec<_> =
             bound.iter().filter(|binding| binding.unused.is_empty()).map(|binding| binding.name).collect();
-        if !used.is_empty() || self.scope.has_aside(group) {
+        if !used.is_empty() || self.variables.scope.has_aside(group) {
             branches.position = Position::Inner;
         }
-        self.scope.set_aside(group.start);
+        self.variables.scope.set_aside(group.start);
         clauses.iter().for_each(|clause| self.branch(&mut branches, clause, false));
         self.end_branches(&branches, Origin { construct: "receive", at });
         for name in used {
-            if let Some(index) = self.scope.find(name) {
-                self.scope.get(index).unused.clear();
+            if let Some(index) = self.variables.scope.find(name) {
+                self.variables.scope.get(index).unused.clear();
             }
         }
 
-        if self.scope.has_aside(group) {
-            self.scope.set_aside(group.start);
-            self.join(group, Twins::Unrelated);
+        if self.variables.scope.has_aside(group) {
+            self.variables.scope.set_aside(group.start);
+            self.variables.join(self.cx, group, Twins::Unrelated);
         }
     }
 
     fn try_expr(&mut self, parts: &'a Try, position: Position, at: Location) {
-        let mark = self.scope.mark();
+        let mark = self.variables.scope.mark();
         self.body(&parts.body, Position::Inner);
         let mut branches = self.begin_branches(if parts.after.is_empty() { position } else { Position::Inner });
         parts.clauses.iter().for_each(|clause| self.branch(&mut branches, clause, false));
-        self.make_unsafe_since(mark, "try", at);
+        self.variables.make_unsafe_since(mark, "try", at);
         parts.handlers.iter().for_each(|clause| self.branch(&mut branches, clause, true));
         self.end_branches(&branches, Origin { construct: "try", at });
-        self.make_unsafe_since(mark, "try", at);
+        self.variables.make_unsafe_since(mark, "try", at);
         if !parts.after.is_empty() {
             self.body(&parts.after, position);
-            self.make_unsafe_since(mark, "try", at);
+            self.variables.make_unsafe_since(mark, "try", at);
         }
     }
 
     fn maybe(&mut self, body: &'a [Expr], otherwise: Option<&'a Else>, at: Location) {
-        let mark = self.scope.mark();
+        let mark = self.variables.scope.mark();
         self.body(body, Position::Inner);
-        self.scope.unforgive(mark);
+        self.variables.scope.unforgive(mark);
         if let Some(Else { at: else_at, clauses }) = otherwise {
-            let states: Vec<_> = self.scope.since(mark).iter().map(|binding| binding.state).collect();
-            self.make_unsafe_since(mark, "maybe", at);
-            let (origin, own) = (Origin { construct: "else", at: *else_at }, self.scope.mark());
+            let states: Vec<_> = self.variables.scope.since(mark).iter().map(|binding| binding.state).collect();
+            self.variables.make_unsafe_since(mark, "maybe", at);
+            let (origin, own) = (Origin { construct: "else", at: *else_at }, self.variables.scope.mark());
             self.alternatives(clauses, Position::Inner, origin);
-            self.leave_maybe(own, origin);
-            self.scope.since(mark).iter_mut().zip(states).for_each(|(binding, state)| binding.state = state);
+            self.variables.leave_maybe(own, origin);
+            self.variables.scope.since(mark).iter_mut().zip(states).for_each(|(binding, state)| binding.state = state);
         }
-        self.leave_maybe(mark, Origin { construct: "maybe", at });
+        self.variables.leave_maybe(mark, Origin { construct: "maybe", at });
         self.sweeps += 1;
     }
 
@@ -395,25 +311,25 @@ impl<'a> Linter<'a> {
     }
 
     fn fun(&mut self, clauses: &'a [Clause]) {
-        let group = self.scope.group();
+        let group = self.variables.scope.group();
         for clause in clauses {
             self.closure(|this| this.function_clause(clause));
-            self.scope.set_aside(group.start);
+            self.variables.scope.set_aside(group.start);
         }
-        self.scope.forgive_by_vote(group, clauses.len());
+        self.variables.scope.forgive_by_vote(group, clauses.len());
     }
 
     fn named_fun(&mut self, name: Atom, clauses: &'a [Clause], at: Location) {
         self.scoped(|this| {
-            let mark = this.scope.mark();
-            this.scope.bind(Binding::new(name, at));
-            this.check_shadowing(mark, "named fun");
+            let mark = this.variables.scope.mark();
+            this.variables.scope.bind(Binding::new(name, at));
+            this.variables.check_shadowing(this.cx, mark, "named fun");
             this.fun(clauses);
             // erlc takes a recursive call for a use of the variable that the name hides, too.
-            if let Some(outer) = this.scope.hidden_by(mark.bindings)
-                && this.scope.get(mark.bindings).unused.is_empty()
+            if let Some(outer) = this.variables.scope.hidden_by(mark.bindings)
+                && this.variables.scope.get(mark.bindings).unused.is_empty()
             {
-                this.scope.get(outer).unused.clear();
+                this.variables.scope.get(outer).unused.clear();
             }
         });
     }
@@ -426,7 +342,7 @@ impl<'a> Linter<'a> {
                 Template::Binary(element) => this.expr(element),
                 Template::Map(fields) => {
                     for field in fields.iter().filter(|field| field.op == MapOp::Exact) {
-                        this.error(field.at, ExpressionProblem::MapComprehension);
+                        this.cx.error(field.at, ExpressionProblem::MapComprehension);
                     }
                     this.parts(fields.iter().flat_map(|field| [&field.key, &field.value]), Twins::Matched, Self::expr);
                 }
@@ -438,7 +354,7 @@ impl<'a> Linter<'a> {
         match qualifier {
             Qualifier::Generator(generator) => {
                 if let GeneratorPattern::Binary(pattern) = &generator.pattern {
-                    self.check_binary_generator(pattern);
+                    check_binary_generator(self.cx, pattern);
                 }
                 self.generators(&[generator]);
             }
@@ -448,7 +364,7 @@ impl<'a> Linter<'a> {
                     match member {
                         Qualifier::Generator(generator) => generators.push(generator),
                         Qualifier::Filter(Expr { at, .. }) | Qualifier::Zip(at, _) => {
-                            self.error(*at, ExpressionProblem::ZippedFilter);
+                            self.cx.error(*at, ExpressionProblem::ZippedFilter);
                         }
                     }
                 }
@@ -457,10 +373,10 @@ impl<'a> Linter<'a> {
             Qualifier::Filter(test) if self.is_guard_test(test) => self.guard_test(test),
             Qualifier::Filter(test) => {
                 if matches!(test.kind, ExprKind::Match(..))
-                    && self.settings.release >= Release::Otp29
-                    && !self.settings.lists(atom!("features"), &atom!("compr_assign").into())
+                    && self.cx.settings.release >= Release::Otp29
+                    && !self.cx.settings.lists(atom!("features"), &atom!("compr_assign").into())
                 {
-                    self.error(test.at, ExpressionProblem::MatchAsQualifier);
+                    self.cx.error(test.at, ExpressionProblem::MatchAsQualifier);
                 }
                 self.expr(test);
             }
@@ -476,8 +392,8 @@ impl<'a> Linter<'a> {
                 GeneratorPattern::Map(field) => patterns.extend([&field.key, &field.value]),
             }
         }
-        let mark = self.scope.mark();
+        let mark = self.variables.scope.mark();
         self.patterns(patterns, true);
-        self.check_shadowing(mark, "generate");
+        self.variables.check_shadowing(self.cx, mark, "generate");
     }
 }

@@ -4,11 +4,13 @@ use diagnostic::Location;
 use erl_parse::ast::{BinaryOp, Expr, ExprKind, MapOp, Segment, UnaryOp};
 use term::{Atom, recurse};
 
-use crate::linter::Linter;
+use super::binaries::check_string_segment;
+use super::syntax::{check_float_zero, check_keyword};
+use super::walk::Code;
 use crate::options::Warn;
-use crate::scope::{Binding, Scope};
+use crate::scope::Binding;
 use crate::support::{constant, list_parts};
-use crate::variables::{Occurrence, Twins, VariableProblem};
+use crate::variables::{Occurrence, PatternState, Twins, VariableProblem};
 
 problems! {
     /// A mistake in a pattern.
@@ -16,9 +18,6 @@ problems! {
         Illegal = "illegal_pattern", "illegal pattern"
             => "a pattern holds only variables, constants and constructors; compute other values beforehand";
         Association = "illegal_map_assoc_in_pattern", "illegal pattern, did you mean to use `:=`?";
-        FloatZero = "match_float_zero",
-            "matching on the float 0.0 will no longer also match -0.0 in OTP 27.\n\
-             If you specifically intend to match 0.0 alone, write +0.0 instead.";
         AliasedConstructors = "match_alias_pats",
             "a pattern `P1=P2` where both sides are constructors\n\
              may yield an error in a future version of Erlang/OTP.\n\
@@ -29,50 +28,24 @@ problems! {
     }
 }
 
-/// The pattern being checked. Its variables go on the table at once, but sizes and keys must not see them.
-pub(crate) struct PatternState {
-    /// The first binding that the pattern makes; beyond all bindings outside patterns.
-    pub start: usize,
-    /// The bindings of the earlier segments of the binary being matched, which sizes do see.
-    segments: std::ops::Range<usize>,
-    pub in_size: bool,
-    /// Whether its variables are new even if the names are bound, as in the head of a fun.
-    shadows: bool,
-    repeats: bool,
-}
-
-impl PatternState {
-    pub const OUTSIDE: PatternState =
-        PatternState { start: usize::MAX, segments: 0..0, in_size: false, shadows: false, repeats: false };
-
-    /// The binding that an expression sees, given the innermost one of its name.
-    #[inline]
-    pub fn visible(&self, scope: &Scope, index: usize) -> Option<usize> {
-        if index < self.start || self.segments.contains(&index) {
-            return Some(index);
-        }
-        scope.hidden_by(index).filter(|&outer| outer < self.start)
-    }
-}
-
-impl<'a> Linter<'a> {
+impl<'a> Code<'_, 'a> {
     /// Checks patterns that are matched together, and binds their new variables.
     pub fn patterns(&mut self, patterns: impl IntoIterator<Item = &'a Expr>, shadows: bool) {
-        let group = self.scope.group();
-        self.pattern = PatternState { start: group.start.bindings, shadows, ..PatternState::OUTSIDE };
+        let group = self.variables.scope.group();
+        self.variables.pattern = PatternState { start: group.start.bindings, shadows, ..PatternState::OUTSIDE };
         patterns.into_iter().for_each(|pattern| self.subpattern(pattern));
-        if self.pattern.repeats || self.scope.has_aside(group) {
-            self.scope.set_aside(group.start);
-            self.join(group, Twins::Matched);
+        if self.variables.pattern.repeats || self.variables.scope.has_aside(group) {
+            self.variables.scope.set_aside(group.start);
+            self.variables.join(self.cx, group, Twins::Matched);
         }
-        self.pattern = PatternState::OUTSIDE;
+        self.variables.pattern = PatternState::OUTSIDE;
     }
 
     #[inline]
     pub fn subpattern(&mut self, pattern: &'a Expr) {
         match pattern.kind {
             ExprKind::Var(name) => self.pattern_variable(name, pattern.at),
-            ExprKind::Atom(name) => self.check_keyword(name, pattern.at),
+            ExprKind::Atom(name) => check_keyword(self.cx, name, pattern.at),
             ExprKind::Integer(_)
             | ExprKind::BigInteger(_)
             | ExprKind::Char(_)
@@ -84,13 +57,13 @@ impl<'a> Linter<'a> {
 
     fn compound_pattern(&mut self, pattern: &'a Expr) {
         match &pattern.kind {
-            ExprKind::Float(_) => self.check_float_zero(pattern),
+            ExprKind::Float(_) => check_float_zero(self.cx, pattern),
             ExprKind::Cons(..) => list_parts(pattern).for_each(|part| self.subpattern(part)),
             ExprKind::Tuple(elements) => elements.iter().for_each(|element| self.subpattern(element)),
             ExprKind::Map(None, fields) => {
                 for field in fields {
                     if field.op == MapOp::Assoc {
-                        self.error(field.at, PatternProblem::Association);
+                        self.cx.error(field.at, PatternProblem::Association);
                         continue;
                     }
                     self.expression_in_pattern(&field.key);
@@ -101,14 +74,14 @@ impl<'a> Linter<'a> {
             ExprKind::RecordIndex(record, field) => self.record_index(*record, *field, pattern.at),
             ExprKind::Binary(segments) => self.binary_pattern(segments),
             ExprKind::BinaryOp(BinaryOp::Append, prefix, rest) => match illegal_prefix(prefix, pattern.at) {
-                Some(at) => _ = self.error(at, PatternProblem::Illegal),
+                Some(at) => _ = self.cx.error(at, PatternProblem::Illegal),
                 None => self.subpattern(rest),
             },
             ExprKind::Match(left, right) => {
                 self.subpattern(left);
                 self.subpattern(right);
                 if !only_variables(left) && !only_variables(right) {
-                    self.warn_if(Warn::MatchAliasPats, pattern.at, PatternProblem::AliasedConstructors);
+                    self.cx.warn_if(Warn::MatchAliasPats, pattern.at, PatternProblem::AliasedConstructors);
                 }
             }
             _ => self.constant_pattern(pattern),
@@ -117,7 +90,7 @@ impl<'a> Linter<'a> {
 
     fn constant_pattern(&mut self, pattern: &Expr) {
         if !is_arithmetic(pattern) || constant(pattern).is_none() {
-            self.error(pattern.at, PatternProblem::Illegal);
+            self.cx.error(pattern.at, PatternProblem::Illegal);
         }
     }
 
@@ -125,40 +98,42 @@ impl<'a> Linter<'a> {
         if name == Atom::UNDERSCORE {
             return;
         }
-        let innermost = self.scope.find(name);
-        let visible = innermost.and_then(|index| self.pattern.visible(&self.scope, index));
-        if let Some(index) = visible.filter(|&index| !self.pattern.shadows || index >= self.pattern.start) {
-            let mark = self.scope.mark();
-            self.use_binding(index, at, Occurrence::Pattern);
-            return self.scope.set_aside(mark);
+        let innermost = self.variables.scope.find(name);
+        let visible = innermost.and_then(|index| self.variables.pattern.visible(&self.variables.scope, index));
+        if let Some(index) =
+            visible.filter(|&index| !self.variables.pattern.shadows || index >= self.variables.pattern.start)
+        {
+            let mark = self.variables.scope.mark();
+            self.variables.use_binding(self.cx, index, at, Occurrence::Pattern);
+            return self.variables.scope.set_aside(mark);
         }
         if self.at_top_of_default {
-            self.error(at, VariableProblem::InRecordDefinition(name));
+            self.cx.error(at, VariableProblem::InRecordDefinition(name));
         }
         match innermost {
-            Some(twin) if twin >= self.pattern.start => {
-                self.pattern.repeats = true;
-                self.scope.bind_again(Binding::new(name, at), twin);
+            Some(twin) if twin >= self.variables.pattern.start => {
+                self.variables.pattern.repeats = true;
+                self.variables.scope.bind_again(Binding::new(name, at), twin);
             }
-            _ => self.scope.bind(Binding::new(name, at)),
+            _ => self.variables.scope.bind(Binding::new(name, at)),
         }
     }
 
     /// Checks a map key or a size.
     pub fn expression_in_pattern(&mut self, expr: &'a Expr) {
-        let mark = self.scope.mark();
+        let mark = self.variables.scope.mark();
         self.guard_expr(expr);
-        self.scope.set_aside(mark);
+        self.variables.scope.set_aside(mark);
     }
 
     fn binary_pattern(&mut self, segments: &'a [Segment]) {
-        let first = self.scope.all().len();
+        let first = self.variables.scope.all().len();
         let mut open_ended = None;
         for segment in segments {
-            if !self.check_string_segment(segment) {
+            if !check_string_segment(self.cx, segment) {
                 continue;
             }
-            self.pattern.segments = first..self.scope.all().len();
+            self.variables.pattern.segments = first..self.variables.scope.all().len();
             match segment.value.kind {
                 ExprKind::Var(name) => self.pattern_variable(name, segment.value.at),
                 ExprKind::String(_) | ExprKind::Integer(_) | ExprKind::Char(_) => {}
@@ -166,17 +141,7 @@ impl<'a> Linter<'a> {
             }
             open_ended = self.pattern_segment(segment, open_ended);
         }
-        self.pattern.segments = 0..0;
-    }
-
-    /// Warns of `0.0` in a pattern or in an operand of an exact comparison.
-    pub fn check_float_zero(&mut self, expr: &Expr) {
-        match &expr.kind {
-            ExprKind::Float(0.0) => _ = self.warn_if(Warn::MatchFloatZero, expr.at, PatternProblem::FloatZero),
-            ExprKind::Cons(..) => recurse(|| list_parts(expr).for_each(|part| self.check_float_zero(part))),
-            ExprKind::Tuple(elements) => recurse(|| elements.iter().for_each(|element| self.check_float_zero(element))),
-            _ => {}
-        }
+        self.variables.pattern.segments = 0..0;
     }
 }
 
