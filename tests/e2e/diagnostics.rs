@@ -88,6 +88,28 @@ fn json_has_a_line_with_spans_for_each_problem() {
 }
 
 #[test]
+fn a_span_is_that_of_the_syntax() {
+    let cases = [
+        ("f(X) -> (1 + 2) * 3 + a.", "(1 + 2) * 3 + a"),
+        ("f(X) when X + g(X, {1}) > 0 -> X.", "g(X, {1})"),
+        ("f(X) -> (X)#r.a.", "(X)#r.a"),
+        ("f(X) -> <<1, X:8/utf8, 2>>.", "X:8/utf8"),
+        ("f(_) -> 1; f({X}) when X > 1 -> 2.", "f({X}) when X > 1"),
+        ("f(X) when ~s(a b) ++ ~b[c d] -> X.", "~s(a b) ++ ~b[c d]"),
+        ("-define(AND(A), A ++ []). f(X) when ?AND(X) -> X.", "?AND(X)"),
+        ("f(X) -> ?NONE + X.", "?NONE"),
+        ("-spec f(m:t(t(1..2))) -> ok. f(X) -> X.", "t(1..2)"),
+    ];
+    for (code, expected) in cases {
+        let sandbox = Sandbox::with(&[("m.erl", &format!("-module(m). -export([f/1]).\n{code}\n"))]);
+        let lines = sandbox.ecc(&["check", "--error-format=json", "+nowarn_unused_vars", "m.erl"]).stderr;
+        let problem: Value = serde_json::from_str(lines.lines().next().unwrap()).unwrap();
+        let [start, end] = ["start", "end"].map(|end| problem["span"][end]["column"].as_u64().unwrap() as usize - 1);
+        assert_eq!(&code[start..end], expected, "{lines}");
+    }
+}
+
+#[test]
 fn a_missing_header_takes_its_consequences_with_it() {
     let source =
         "-module(m).\n-export([f/1, g/0]).\n-include(\"gone.hrl\").\nf(#r{a = A}) -> A.\ng() -> h(?X).\nh(X) -> X.\n";

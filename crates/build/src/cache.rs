@@ -16,7 +16,7 @@ use crate::stored::StoredProblem;
 use crate::{Error, disk};
 
 /// The number changes with every change to a stored type.
-const HEADER: &[u8] = b"ecc build cache 1\n";
+const HEADER: &[u8] = b"ecc build cache 2\n";
 
 /// The largest body that is read.
 const LIMIT: usize = 1 << 30;

@@ -2,10 +2,10 @@
 
 use diagnostic::{Label, Location, Problem, Severity};
 use serde::{Deserialize, Serialize};
-use term::Atom;
+use term::{Atom, FunctionName};
 
-/// A line, and a column if there is one.
-type Place = (u32, Option<u32>);
+/// A line, a column if there is one, and the span.
+type Place = (u32, Option<u32>, [(u32, u32); 2]);
 
 type StoredLabel = (Option<String>, Place, String);
 
@@ -16,6 +16,7 @@ pub(crate) struct StoredProblem {
     message: String,
     file: Option<String>,
     place: Option<Place>,
+    item: Option<(String, u32)>,
     hint: Option<String>,
     labels: Vec<StoredLabel>,
     expansion: Option<StoredLabel>,
@@ -23,7 +24,7 @@ pub(crate) struct StoredProblem {
 
 impl StoredProblem {
     pub(crate) fn new(problem: &Problem) -> Self {
-        let place = |location: Location| (location.line(), location.column());
+        let place = |location: Location| (location.line(), location.column(), location.span());
         let label =
             |label: &Label| (label.file.as_deref().map(String::from), place(label.location), label.message.clone());
         StoredProblem {
@@ -32,6 +33,7 @@ impl StoredProblem {
             message: problem.message.clone(),
             file: problem.file.as_deref().map(String::from),
             place: problem.location.map(place),
+            item: problem.item.map(|item| (item.name.as_str().into(), item.arity)),
             hint: problem.hint.clone(),
             labels: problem.labels.iter().map(label).collect(),
             expansion: problem.expansion.as_deref().map(label),
@@ -39,8 +41,10 @@ impl StoredProblem {
     }
 
     pub(crate) fn to_problem(&self) -> Problem {
-        let location =
-            |(line, column): Place| column.map_or(Location::at_line(line), |column| Location::new(line, column));
+        let location = |(line, column, span): Place| {
+            let [first, last] = span.map(|(line, column)| Location::new(line, column));
+            column.map_or(Location::at_line(line), |column| Location::new(line, column).spanning(first, last))
+        };
         let label = |(file, place, message): &StoredLabel| Label {
             file: file.as_deref().map(Into::into),
             location: location(*place),
@@ -51,6 +55,7 @@ impl StoredProblem {
         let mut problem = new(Atom::new(&self.code).as_str(), self.message.clone());
         problem.file = self.file.as_deref().map(Into::into);
         problem.location = self.place.map(location);
+        problem.item = self.item.as_ref().map(|(name, arity)| FunctionName::new(Atom::new(name), *arity));
         problem.hint = self.hint.clone();
         problem.labels = self.labels.iter().map(label).collect();
         problem.expansion = self.expansion.as_ref().map(|expansion| Box::new(label(expansion)));

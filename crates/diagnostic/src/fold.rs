@@ -1,27 +1,13 @@
 //! Causes instead of avalanches: which problems merely follow from another, and which a macro repeats.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::span::mentions;
-use crate::{Problem, Severity, Sources};
-
-/// What a name draws when its definition is missing.
-const UNDEFINED: [&str; 6] = [
-    "undefined_function",
-    "spec_fun_undefined",
-    "undefined_record",
-    "undefined_type",
-    "undefined_behaviour_func",
-    "bad_inline",
-];
-
-/// What a definition draws when the code that uses it is missing.
-const UNUSED: [&str; 4] = ["unused_function", "unused_type", "unused_record", "unused_import"];
-
-/// What a variable draws when the record that binds or uses it is not understood.
-const VARIABLES: [&str; 2] = ["unbound_var", "unused_var"];
+use crate::sources::Source;
+use crate::words::is_name_character;
+use crate::{Link, Problem, Severity, Sources};
 
 /// How many lost definitions a problem is compared with.
 const MOST_LOST: usize = 100;
@@ -39,19 +25,29 @@ fn form_of<'a>(problem: &'a Problem, sources: &mut Sources<'_>) -> Option<((&'a 
     let file = problem.file.as_deref()?;
     let source = sources.get(file)?;
     let form = source.words().form_around(source.words().at(source.offset(problem.location?)?));
-    Some(((file, form.start), source.defined_name(form).map(|at| source.word(at).to_owned())))
+    Some(((file, form.start), defined_name(&source, form).map(String::from)))
+}
+
+/// The name of the function that these words define, or the first name in their attribute.
+fn defined_name(source: &Source, form: Range<usize>) -> Option<&str> {
+    let mut words = source.words().ranges[form].iter().map(|word| &source.text[word.clone()]).peekable();
+    if words.next_if_eq(&"-").is_some() {
+        words.next();
+    }
+    words.take(2).find(|word| word.starts_with(|c| is_name_character(c) || c == '\''))
 }
 
 pub(crate) fn fold<'a>(problems: &'a [Problem], sources: &mut Sources<'_>) -> Vec<Cause<'a>> {
     let forms: Vec<_> = problems.iter().map(|problem| form_of(problem, sources)).collect();
-    let missing_header = problems.iter().position(|problem| problem.code == "include");
+    let first_with = |link| problems.iter().position(|problem| problem.links.contains(&link));
+    let (missing_header, unread_text) = (first_with(Link::LosesHeader), first_with(Link::LosesText));
     // An error of the scanner, preprocessor or parser takes the place of its whole form.
     let loses_form = |problem: &Problem| problem.severity == Severity::Error && problem.reason.is_some();
     let lost: Vec<_> = (0..problems.len()).filter(|&index| loses_form(&problems[index])).take(MOST_LOST).collect();
-    let mut bad_records = FxHashMap::default();
+    let mut lost_variables = FxHashMap::default();
     for (index, form) in forms.iter().enumerate() {
-        if let ("undefined_record" | "undefined_field", Some((form, _))) = (problems[index].code, form) {
-            bad_records.entry(*form).or_insert(index);
+        if let Some((form, _)) = form.as_ref().filter(|_| problems[index].links.contains(&Link::LosesVariables)) {
+            lost_variables.entry(*form).or_insert(index);
         }
     }
 
@@ -59,24 +55,22 @@ pub(crate) fn fold<'a>(problems: &'a [Problem], sources: &mut Sources<'_>) -> Ve
         let form = forms[index].as_ref()?.0;
         lost.iter().copied().find(|&other| forms[other].as_ref().is_some_and(|other| other.0 == form))
     };
+    let cause_by = |link: &Link, index: usize| match link {
+        Link::NeedsHeader => missing_header,
+        Link::NeedsText => unread_text,
+        Link::NeedsVariables => lost_variables.get(&forms[index].as_ref()?.0).copied(),
+        Link::NeedsDefinition(name) => {
+            let name = name.to_string();
+            lost.iter().copied().find(|&cause| matches!(&forms[cause], Some((_, Some(defined))) if *defined == name))
+        }
+        Link::NeedsUse => lost.first().copied(),
+        Link::LosesHeader | Link::LosesText | Link::LosesVariables => None,
+    };
     let direct_cause = |index: usize| {
         let problem = &problems[index];
-        let defines =
-            |&cause: &usize| matches!(&forms[cause], Some((_, Some(name))) if mentions(&problem.message, name));
-        match problem.code {
-            "undefined" => missing_header,
-            "invalid_unicode" => None,
-            "cannot_parse" => lost.iter().copied().find(|&other| problems[other].code == "invalid_unicode"),
-            _ if loses_form(problem) => first_in_form(index),
-            code if UNDEFINED.contains(&code) => {
-                let from_header = missing_header.filter(|_| matches!(code, "undefined_record" | "undefined_type"));
-                lost.iter().copied().find(defines).or(from_header)
-            }
-            code if UNUSED.contains(&code) => lost.first().copied(),
-            code if VARIABLES.contains(&code) => bad_records.get(&forms[index].as_ref()?.0).copied(),
-            _ => None,
-        }
-        .filter(|&cause| cause != index)
+        let linked = problem.links.iter().find_map(|link| cause_by(link, index));
+        let in_lost_form = || first_in_form(index).filter(|_| loses_form(problem) && problem.links.is_empty());
+        linked.or_else(in_lost_form).filter(|&cause| cause != index)
     };
 
     let mut causes = BTreeMap::new();

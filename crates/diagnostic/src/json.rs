@@ -28,10 +28,10 @@ fn span(
 
 pub(crate) fn render(problem: &Problem, sources: &mut Sources<'_>) -> String {
     let file = problem.file.as_deref();
-    let own = problem.location.map(|location| span(file, location, sources, |source| source.span(problem)));
+    let own = problem.location.map(|location| span(file, location, sources, |source| source.span_of(problem)));
     let labels = problem.expansion.as_deref().into_iter().chain(&problem.labels).map(|label| {
         let file = label.file_for(problem);
-        let span = span(file, label.location, sources, |source| source.word_span(label.location));
+        let span = span(file, label.location, sources, |source| source.span(label.location));
         json!({ "file": file, "span": span, "message": label.message })
     });
     let object = json!({

@@ -21,7 +21,7 @@ mod span;
 mod words;
 
 pub use location::Location;
-pub use problem::{Label, Problem, Reason, Severity};
+pub use problem::{Label, Link, Problem, Reason, Severity};
 pub use sources::Sources;
 
 /// A way to show problems.

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use term::{Atom, Term};
+use term::{Atom, FunctionName, Term};
 
 use crate::Location;
 
@@ -35,6 +35,33 @@ pub struct Problem {
     pub expansion: Option<Box<Label>>,
     /// The problem as a term, for those that travel among the forms.
     pub reason: Option<Reason>,
+    /// The `name/arity` that it is about, within the attribute at its location. Those have no location of their own.
+    pub item: Option<FunctionName>,
+    /// How it may cause other problems or follow from them, the likeliest first.
+    pub links: Vec<Link>,
+}
+
+/// What a problem takes from a module, or complains of lacking. [`Format::Rich`](crate::Format::Rich) folds a problem
+/// that needs something into the one that has lost it. An error with a [`Reason`] loses its whole form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Link {
+    /// A header is missing.
+    LosesHeader,
+    /// The rest of the file cannot be read.
+    LosesText,
+    /// Some of its form is not understood, which may bind or use variables.
+    LosesVariables,
+    /// It may follow from [`Link::LosesHeader`].
+    NeedsHeader,
+    /// It may follow from [`Link::LosesText`].
+    NeedsText,
+    /// It may follow from [`Link::LosesVariables`] in the same form.
+    NeedsVariables,
+    /// It may follow from the loss of the form that defines this name.
+    NeedsDefinition(Atom),
+    /// It may follow from the loss of any form.
+    NeedsUse,
 }
 
 /// A second place that helps to understand a [`Problem`].
@@ -77,6 +104,8 @@ impl Problem {
             labels: Vec::new(),
             expansion: None,
             reason: None,
+            item: None,
+            links: Vec::new(),
         }
     }
 

@@ -13,6 +13,9 @@ use crate::{Problem, Severity, Sources};
 /// Marks that are at most this many lines from the first share its excerpt.
 const NEAR: u32 = 300;
 
+/// A span with more lines than this is underlined only on its first.
+const MOST_LINES: u32 = 4;
+
 /// An underlined stretch of text.
 struct Mark<'a> {
     file: &'a str,
@@ -28,6 +31,14 @@ impl Mark<'_> {
     }
 }
 
+fn shortened(span: Range<usize>, source: &Source) -> Range<usize> {
+    let first = source.line_of(span.start);
+    match source.line_range(first) {
+        Some(line) if source.line_of(span.end) - first >= MOST_LINES => span.start..line.end.max(span.start),
+        _ => span,
+    }
+}
+
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -36,12 +47,18 @@ fn marks<'a>(cause: &Cause<'a>, sources: &mut Sources<'_>) -> Vec<Mark<'a>> {
     let problem = cause.problem;
     let mut mark = |file: Option<&'a str>, span: &dyn Fn(&Source) -> Option<Range<usize>>, label| {
         let source = sources.get(file?)?;
-        Some(Mark { file: file?, span: span(&source)?, source, kind: AnnotationKind::Context, label })
+        Some(Mark {
+            file: file?,
+            span: shortened(span(&source)?, &source),
+            source,
+            kind: AnnotationKind::Context,
+            label,
+        })
     };
-    let own = mark(problem.file.as_deref(), &|source| source.span(problem), None);
+    let own = mark(problem.file.as_deref(), &|source| source.span_of(problem), None);
     let labels = problem.expansion.as_deref().into_iter().chain(&problem.labels);
     let others = labels.filter_map(|label| {
-        mark(label.file_for(problem), &|source| source.word_span(label.location), Some(label.message.clone()))
+        mark(label.file_for(problem), &|source| source.span(label.location), Some(label.message.clone()))
     });
     let mut marks: Vec<_> = own.into_iter().chain(others).collect();
     if let [call, definition, ..] = &mut marks[..]
@@ -52,7 +69,7 @@ fn marks<'a>(cause: &Cause<'a>, sources: &mut Sources<'_>) -> Vec<Mark<'a>> {
     }
     // Everything in a macro's body has the place of the call, so a label there says nothing.
     let mut seen = FxHashSet::default();
-    marks.retain(|mark| seen.insert((mark.file, mark.span.start)));
+    marks.retain(|mark| seen.insert((mark.file, mark.span.clone())));
     if let Some(first) = marks.first_mut() {
         first.kind = AnnotationKind::Primary;
     }

@@ -70,6 +70,20 @@ fn length(first: char, text: &str) -> usize {
             };
             through(text[1..].find(closes).map(|end| end + 2))
         }
+        '~' => {
+            let opening = 1 + text[1..].find(|c| !is_name_character(c)).unwrap_or(text.len() - 1);
+            let Some(open) = text[opening..].chars().next() else { return opening };
+            let close = match open {
+                '"' | '\'' => return opening + length(open, &text[opening..]),
+                '/' | '|' | '`' | '#' => open,
+                '(' => ')',
+                '[' => ']',
+                '{' => '}',
+                '<' => '>',
+                _ => return opening,
+            };
+            through(text[opening + 1..].find(close).map(|end| opening + end + 2))
+        }
         '0'..='9' => {
             let goes_on = |at: usize, c| {
                 is_name_character(c) || c == '#' || c == '.' && text[at + 1..].starts_with(|c: char| c.is_ascii_digit())

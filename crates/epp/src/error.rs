@@ -1,6 +1,6 @@
 //! What the preprocessor can object to, in erlc's words.
 
-use diagnostic::{Location, Problem, Reason, Severity};
+use diagnostic::{Link, Location, Problem, Reason, Severity};
 use term::print::Format;
 use term::{Atom, Term, atom};
 
@@ -57,6 +57,12 @@ impl Error {
         let descriptor = if details.is_empty() { tag } else { Term::tuple([tag].into_iter().chain(details)) };
         let module = if matches!(self, Error::UnknownFeature(_)) { atom!("erl_features") } else { atom!("epp") };
         problem.reason = Some(Reason { module, descriptor });
+        problem.links.extend(match self {
+            Error::NoInclude(..) => Some(Link::LosesHeader),
+            Error::Undefined(..) => Some(Link::NeedsHeader),
+            Error::CannotParse => Some(Link::NeedsText),
+            _ => None,
+        });
         match self {
             Error::User(severity, _) => problem.severity = severity,
             Error::TooManyTokens => {

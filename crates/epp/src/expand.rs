@@ -154,7 +154,7 @@ impl Preprocessor<'_> {
             let above = &self.pending[floor..];
             let plain = above.iter().rev().position(|token| token.kind == T::Question).unwrap_or(above.len());
             self.tokens.list.extend(self.pending.drain(floor + above.len() - plain..).rev());
-            let [.., name, mark] = self.pending[floor..] else {
+            let [.., mut name, mark] = self.pending[floor..] else {
                 // A last `?` calls whatever follows the body that it ends, so it stays for the caller.
                 if floor == 0 {
                     self.tokens.list.append(&mut self.pending);
@@ -162,6 +162,7 @@ impl Preprocessor<'_> {
                 return Ok(());
             };
             self.pending.truncate(self.pending.len() - 2);
+            name.at = name.at.spanning(mark.at, name.at);
             let kind = match name.kind {
                 T::Var(line) if line == atom!("LINE") => T::Integer(name.at.line()),
                 T::Var(which) if which == atom!("FUNCTION_NAME") || which == atom!("FUNCTION_ARITY") => {
@@ -205,13 +206,13 @@ impl Preprocessor<'_> {
         if arguments.ranges.iter().any(Range::is_empty) {
             return Err(Error::Mismatch(name).at(at));
         }
-        self.substitute(&definition, &arguments, at)?;
+        self.substitute(&definition, &arguments, at.spanning(at, self.pending[top - arguments.length].at))?;
         self.pending.drain(top - arguments.length..top);
         Ok(())
     }
 
     /// Pushes a body with its parameters replaced. Its tokens take the location of the call, and after an argument,
-    /// that of the argument's last token.
+    /// that of the argument's last token. Their span is the whole call.
     fn substitute(&mut self, definition: &Definition, arguments: &Arguments, call: Location) -> Checked {
         let top = self.pending.len();
         let Range { start: mut next, end } = definition.body;
@@ -246,7 +247,7 @@ impl Preprocessor<'_> {
                     self.pending[argument].iter().rev().map(|token| spelling(literals, token.kind)).collect();
                 self.pending.push(Token { kind: literals.add_string(words.join(" ")), at });
             } else {
-                at = self.pending[argument.start].at.expanded();
+                at = self.pending[argument.start].at.expanded().spanning(call, call);
                 let copy = self.pending.len();
                 self.pending.extend_from_within(argument);
                 self.pending[copy..].reverse();

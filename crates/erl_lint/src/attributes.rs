@@ -148,7 +148,7 @@ impl<'a> PlainAttributes<'_, 'a> {
         };
         if !(self.functions.is_written(function) || or_imported && self.functions.imported_from(function).is_some()) {
             let guess = self.functions.guess_function(self.cx, function, or_imported);
-            self.cx.report.error(place, problem(function)).guess(guess);
+            self.cx.report.error(place, problem(function)).about(function).guess(guess);
         }
     }
 

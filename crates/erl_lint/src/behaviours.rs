@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use diagnostic::Location;
+use diagnostic::{Link, Location};
 use erl_parse::ast::{Attribute, Expr, ExprKind, Form, Function};
 use term::{Atom, FunctionName, Release, Term, atom};
 
@@ -81,7 +81,7 @@ problems! {
             "behaviour {behaviour} callback functions erroneously defined";
         BadOptionalCallbacks(behaviour: Atom) = "ill_defined_optional_callbacks",
             "behaviour {behaviour} optional callback functions erroneously defined";
-        Missing(callback: FunctionName, behaviour: Atom) = "undefined_behaviour_func",
+        Missing(callback: FunctionName, behaviour: Atom) = "undefined_behaviour_func" [Link::NeedsDefinition(callback.name)],
             "undefined callback function {callback} (behaviour '{behaviour}')" => "define and export it";
         Conflict(callback: FunctionName, behaviour: Atom, first_at: Location, first: Atom) = "conflicting_behaviours",
             "conflicting behaviours -- callback {callback} required by both '{behaviour}' and '{first}' {}",

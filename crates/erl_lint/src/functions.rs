@@ -1,6 +1,6 @@
 //! The module's functions: which are defined, exported, imported and reached.
 
-use diagnostic::Location;
+use diagnostic::{Link, Location};
 use erl_parse::ast::{Form, Function};
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, FunctionName, Mfa, Release, Term, atom};
@@ -15,12 +15,12 @@ const MAX_ARGUMENTS: u32 = 255;
 problems! {
     /// A mistake in defining, exporting or importing a function.
     enum FunctionProblem {
-        Undefined(function: FunctionName) = "undefined_function", "function {function} undefined";
+        Undefined(function: FunctionName) = "undefined_function" [Link::NeedsDefinition(function.name)], "function {function} undefined";
         Redefined(function: FunctionName) = "redefine_function", "function {function} already defined"
             => "the clauses of one function stand together, with `;` between them";
         TooManyArguments(arity: u32) = "too_many_arguments",
             "too many arguments ({arity}) -- maximum allowed is {MAX_ARGUMENTS}";
-        Unused(function: FunctionName) = "unused_function", "function {function} is unused"
+        Unused(function: FunctionName) = "unused_function" [Link::NeedsUse], "function {function} is unused"
             => "export it, or remove it";
         MissingSpec(function: FunctionName) = "missing_spec", "missing specification for function {function}";
         ExportedTwice(function: FunctionName) = "duplicated_export", "function {function} already exported";
@@ -28,7 +28,7 @@ problems! {
             => "a call with a module name reaches only exported functions";
         ImportedTwice(import: (FunctionName, Atom)) = "redefine_import",
             "function {} already imported from {}", import.0, import.1;
-        UnusedImport(function: Mfa) = "unused_import", "import {function} is unused";
+        UnusedImport(function: Mfa) = "unused_import" [Link::NeedsUse], "import {function} is unused";
         DefinedImport(function: FunctionName) = "define_import", "defining imported function {function}";
         FunOfImport(function: FunctionName) = "fun_import", "creating a fun from imported name {function} is not allowed"
             => "name the module: `fun Module:{function}`";
@@ -38,7 +38,7 @@ problems! {
         ImportedOldBif(function: FunctionName) = "redefine_old_bif_import",
             "import directive overrides pre Erlang/OTP R14 auto-imported BIF {function} --\n\
              use \"-compile({{no_auto_import,[{function}]}}).\" to resolve name clash";
-        UndefinedInline(function: FunctionName) = "bad_inline", "inlined function {function} undefined";
+        UndefinedInline(function: FunctionName) = "bad_inline" [Link::NeedsDefinition(function.name)], "inlined function {function} undefined";
         UndefinedNif(function: FunctionName) = "undefined_nif", "nif {function} undefined";
         UndefinedUnused(function: FunctionName) = "bad_nowarn_unused_function", "function {function} undefined";
         UndefinedClash(function: FunctionName) = "bad_nowarn_bif_clash", "function {function} undefined";
@@ -88,7 +88,8 @@ pub(crate) struct Functions<'a> {
     /// The functions of `no_auto_import`, or `None` for all.
     not_auto_imported: Option<FxHashSet<FunctionName>>,
     on_load: Vec<(FunctionName, Place<'a>)>,
-    undefined: Vec<(FunctionName, Place<'a>)>,
+    /// Each with whether the place is that of an `-export`.
+    undefined: Vec<(FunctionName, Place<'a>, bool)>,
     /// References to this module's own functions by `Module:Name`.
     remote_references: Vec<(FunctionName, Location)>,
     pub loads_nifs: bool,
@@ -204,7 +205,7 @@ impl<'a> Functions<'a> {
     pub fn use_function(&mut self, cx: &Context<'a>, function: FunctionName, at: Location) {
         match self.nodes.get(&function) {
             Some(&node) => self.use_node(node),
-            None => self.undefined.push((function, cx.place(at))),
+            None => self.undefined.push((function, cx.place(at), false)),
         }
     }
 
@@ -228,10 +229,10 @@ impl<'a> Functions<'a> {
     pub fn export(&mut self, cx: &mut Context<'a>, functions: &[FunctionName], place: Place<'a>) {
         for &function in functions {
             if !self.exports.insert(function) {
-                cx.report.warning(place, FunctionProblem::ExportedTwice(function));
+                cx.report.warning(place, FunctionProblem::ExportedTwice(function)).about(function);
             }
             if !self.is_defined(function) {
-                self.undefined.push((function, place));
+                self.undefined.push((function, place, true));
             }
         }
     }
@@ -245,13 +246,13 @@ impl<'a> Functions<'a> {
         for &function in &functions {
             self.import_attributes.push((qualified(module, function), place));
             if let Some(first) = self.imported_from(function) {
-                cx.report.error(place, FunctionProblem::ImportedTwice((function, first)));
+                cx.report.error(place, FunctionProblem::ImportedTwice((function, first))).about(function);
                 accepted = false;
             } else if self.is_auto_imported(cx, function) && self.warns_of_clash(cx, function) {
                 if cx.facts.bif(function).old && cx.settings.release == Release::Otp27 {
-                    cx.report.error(place, FunctionProblem::ImportedOldBif(function));
+                    cx.report.error(place, FunctionProblem::ImportedOldBif(function)).about(function);
                 } else {
-                    cx.report.warning(place, FunctionProblem::ImportedBif(function));
+                    cx.report.warning(place, FunctionProblem::ImportedBif(function)).about(function);
                 }
             }
         }
@@ -268,7 +269,7 @@ impl<'a> Functions<'a> {
         if let Some(&(_, first)) = self.on_load.first() {
             cx.report.error(place, FunctionProblem::SecondOnLoad).label_in(first, "the first is here");
         } else if function.arity != 0 {
-            cx.report.error(place, FunctionProblem::OnLoadArity(function));
+            cx.report.error(place, FunctionProblem::OnLoadArity(function)).about(function);
         }
         self.on_load.push((function, place));
     }
@@ -303,19 +304,20 @@ impl<'a> Functions<'a> {
 
     fn check_undefined_functions(&mut self, cx: &mut Context<'a>) {
         let Functions { undefined, names, on_load, nodes, .. } = self;
-        undefined.sort_by_key(|&(function, place)| (function, place.file, place.at.position()));
-        undefined.dedup_by_key(|&mut (function, place)| (function, place.file, place.at.position()));
+        undefined.sort_by_key(|&(function, place, _)| (function, place.file, place.at.position()));
+        undefined.dedup_by_key(|&mut (function, place, _)| (function, place.file, place.at.position()));
         for uses in undefined.chunk_by(|a, b| a.0 == b.0) {
             let guess = cx.suggester.function(uses[0].0, names);
-            for &(function, place) in uses {
-                cx.report.error(place, FunctionProblem::Undefined(function)).guess(guess.as_ref());
+            for &(function, place, is_listed) in uses {
+                let entry = cx.report.error(place, FunctionProblem::Undefined(function)).guess(guess.as_ref());
+                entry.problem.item = is_listed.then_some(function);
             }
         }
         if let [(function @ FunctionName { arity: 0, .. }, place)] = on_load[..]
             && !nodes.contains_key(&function)
         {
             let guess = cx.suggester.same_arity(function, names);
-            cx.report.error(place, FunctionProblem::UndefinedOnLoad(function)).guess(guess);
+            cx.report.error(place, FunctionProblem::UndefinedOnLoad(function)).about(function).guess(guess);
         }
     }
 
@@ -341,7 +343,7 @@ impl<'a> Functions<'a> {
                 && self.imported_from(function) == Some(import.module)
                 && !self.used_imports.contains(&function)
             {
-                cx.report.warning(place, FunctionProblem::UnusedImport(import));
+                cx.report.warning(place, FunctionProblem::UnusedImport(import)).about(function);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use diagnostic::Location;
+use diagnostic::{Link, Location};
 use erl_parse::ast::{Expr, Name, RecordDefinition, RecordField, RecordName};
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, Release, Term};
@@ -17,14 +17,14 @@ use crate::support::{Names, written};
 problems! {
     /// A mistake in the definition or use of a record.
     enum RecordProblem {
-        Undefined(record: Atom) = "undefined_record", "record {record} undefined"
+        Undefined(record: Atom) = "undefined_record" [Link::NeedsDefinition(record), Link::NeedsHeader, Link::LosesVariables], "record {record} undefined"
             => "a record must be defined, or its header included, above its first use";
         UndefinedNative(record: Atom) = "undefined_native_record", "native record {record} undefined";
         Redefined(record: Atom) = "redefine_record", "record {record} already defined";
         AlreadyImported(import: (Atom, Atom)) = "redefine_imported_record",
             "record {} already imported from {}", import.1, import.0;
         AlreadyLocal(record: Atom) = "redefine_local_record", "record {} is already defined locally", record.as_str();
-        UndefinedField(record: String, field: Atom) = "undefined_field", "field {field} undefined in record {record}";
+        UndefinedField(record: String, field: Atom) = "undefined_field" [Link::LosesVariables], "field {field} undefined in record {record}";
         RepeatedField(record: String, field: Atom) = "redefine_field", "field {field} already defined in record {record}";
         VariableField(record: String, field: Atom) = "field_name_is_variable",
             "field {field} is not an atom or _ in record {record}";
@@ -48,7 +48,7 @@ problems! {
         BadExport = "bad_export_record", "badly formed -export_record(); expected a list of record names";
         ExportedTuple = "tuple_record_export", "tuple records cannot be exported; only native records can";
         ExportedTwice(record: Atom) = "native_record_already_exported", "native record {record} already exported";
-        Unused(record: Atom) = "unused_record", "record {record} is unused";
+        Unused(record: Atom) = "unused_record" [Link::NeedsUse], "record {record} is unused";
         Untyped(record: Atom) = "untyped_record", "record {record} has field(s) without type information";
         InHeader(record: Atom) = "native_record_header", "record {record} is defined in a header file"
             => "every module that includes it gets a record of its own; export and import it instead";

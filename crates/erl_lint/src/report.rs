@@ -3,15 +3,16 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use diagnostic::{Label, Location, Problem, Severity};
+use diagnostic::{Label, Link, Location, Problem, Severity};
+use term::FunctionName;
 
-/// Defines the problems of one topic: `Variant(fields) = "code", "message", arguments => "hint";`.
+/// Defines the problems of one topic: `Variant(fields) = "code" [links], "message", arguments => "hint";`.
 ///
 /// The code is OTP's tag, and there are as many fields as follow the tag in OTP's descriptor, because erlc
 /// orders the errors at one place by their descriptors.
 macro_rules! problems {
     ($(#[$doc:meta])* enum $topic:ident {
-        $($variant:ident $(($($field:ident: $type:ty),*))? = $code:literal,
+        $($variant:ident $(($($field:ident: $type:ty),*))? = $code:literal $([$($link:expr),*])?,
             $message:literal $(, $argument:expr)* $(=> $help:literal)?;)*
     }) => {
         $(#[$doc])*
@@ -23,6 +24,7 @@ macro_rules! problems {
                 match self {
                     $(Self::$variant $(($($field),*))? => $crate::report::Description {
                         code: $code,
+                        links: vec![$($($link),*)?],
                         fields: <[&str]>::len(&[$($(stringify!($field)),*)?]),
                         message: format!($message $(, $argument)*),
                         hint: None$(.or(Some(format!($help))))?,
@@ -40,6 +42,7 @@ pub(crate) trait Topic {
 
 pub(crate) struct Description {
     pub code: &'static str,
+    pub links: Vec<Link>,
     pub fields: usize,
     pub message: String,
     pub hint: Option<String>,
@@ -68,6 +71,12 @@ impl Entry {
         self
     }
 
+    /// Narrows a problem of an attribute to one item of its list.
+    pub fn about(&mut self, item: FunctionName) -> &mut Self {
+        self.problem.item = Some(item);
+        self
+    }
+
     /// Points at a second place in the same file.
     pub fn label(&mut self, location: Location, message: impl Into<String>) -> &mut Self {
         self.problem.labels.push(Label { file: None, location, message: message.into() });
@@ -91,10 +100,10 @@ pub(crate) struct Report {
 impl Report {
     #[cold]
     pub fn add(&mut self, severity: Severity, place: Place<'_>, problem: impl Topic) -> &mut Entry {
-        let Description { code, fields, message, hint } = problem.describe();
+        let Description { code, links, fields, message, hint } = problem.describe();
         let file = place.at.file().map_or_else(|| place.file.clone(), Arc::from);
         let mut problem = Problem::error(code, message).at(place.at).in_file(file);
-        (problem.severity, problem.hint) = (severity, hint);
+        (problem.severity, problem.hint, problem.links) = (severity, hint, links);
         self.entries.push_mut(Entry { problem, fields })
     }
 

@@ -1,6 +1,6 @@
 //! Types, specs and callbacks.
 
-use diagnostic::{Location, Severity};
+use diagnostic::{Link, Location, Severity};
 use erl_parse::ast::{
     Attribute, Form, Name, RecordDefinition, RecordName, RecordType, Spec, Type, TypeDefinition, TypeDefinitionKind,
     TypeKind,
@@ -15,7 +15,7 @@ use crate::functions::Functions;
 use crate::notices::check_retired;
 use crate::options::Warn;
 use crate::records::{Known, RecordProblem, Records, check_field, repeated_field};
-use crate::report::Place;
+use crate::report::{Entry, Place};
 use crate::support::{
     Names, apply, called, function_names, function_term, is_integer, parameters, qualified, reachable,
 };
@@ -23,11 +23,11 @@ use crate::support::{
 problems! {
     /// A mistake in a type, a spec or a callback.
     enum TypeProblem {
-        Undefined(name: FunctionName) = "undefined_type", "type {} undefined", shown(name);
+        Undefined(name: FunctionName) = "undefined_type" [Link::NeedsDefinition(name.name), Link::NeedsHeader], "type {} undefined", shown(name);
         Redefined(name: FunctionName) = "redefine_type", "type {} already defined", shown(name);
         RedefinedBuiltin(name: FunctionName) = "redefine_builtin_type",
             "local redefinition of built-in type: {}", shown(name);
-        Unused(name: FunctionName) = "unused_type", "type {} is unused", shown(name)
+        Unused(name: FunctionName) = "unused_type" [Link::NeedsUse], "type {} is unused", shown(name)
             => "list it in `-export_type`, or remove it";
         UnexportedOpaque(name: FunctionName) = "not_exported_opaque", "opaque type {} is not exported", shown(name);
         Bool = "renamed_type", "type bool() is now called boolean(); please use the new name instead";
@@ -40,7 +40,7 @@ problems! {
         RedefinedSpec(function: String) = "redefine_spec", "spec for {function} already defined";
         ForeignSpec(function: Mfa) = "bad_module", "spec for function {}:{}/{} from other module",
             Format::W.show(&function.module.into()), function.function, function.arity;
-        SpecWithoutFunction(function: FunctionName) = "spec_fun_undefined", "spec for undefined function {function}";
+        SpecWithoutFunction(function: FunctionName) = "spec_fun_undefined" [Link::NeedsDefinition(function.name)], "spec for undefined function {function}";
         SpecArity = "spec_wrong_arity", "spec has wrong arity";
         CallbackArity = "callback_wrong_arity", "callback has wrong arity";
         RedefinedCallback(function: FunctionName) = "redefine_callback", "callback {function} already defined";
@@ -182,9 +182,9 @@ impl<'a> TypeWalk<'_, 'a> {
         };
         for name in names {
             if self.types.exports.insert(name) {
-                self.use_type(name, place.at);
+                self.use_type(name, place.at).map(|entry| entry.about(name));
             } else {
-                self.cx.report.warning(place, TypeProblem::ExportedTwice(name));
+                self.cx.report.warning(place, TypeProblem::ExportedTwice(name)).about(name);
             }
         }
     }
@@ -221,7 +221,7 @@ impl<'a> TypeWalk<'_, 'a> {
     pub fn optional_callbacks(&mut self, value: &Term, place: Place<'a>) {
         for function in function_names(value).unwrap_or_default() {
             if self.types.optional_callbacks.insert(function, place).is_some() {
-                self.cx.report.error(place, TypeProblem::OptionalTwice(function));
+                self.cx.report.error(place, TypeProblem::OptionalTwice(function)).about(function);
             }
         }
     }
@@ -238,10 +238,10 @@ impl<'a> TypeWalk<'_, 'a> {
         }
     }
 
-    fn use_type(&mut self, name: FunctionName, at: Location) {
-        if !self.types.mention(name) && !self.cx.facts.is_builtin_type(name) {
-            self.cx.error(at, TypeProblem::Undefined(name));
-        }
+    /// Notes a use, and gives the error if there is no such type.
+    fn use_type(&mut self, name: FunctionName, at: Location) -> Option<&mut Entry> {
+        let is_defined = self.types.mention(name) || self.cx.facts.is_builtin_type(name);
+        (!is_defined).then(|| self.cx.error(at, TypeProblem::Undefined(name)))
     }
 
     fn type_list(&mut self, types: impl IntoIterator<Item = &'a Type>) {
@@ -381,7 +381,7 @@ impl<'a> TypeWalk<'_, 'a> {
             }
         }
         for (&function, &place) in optional_callbacks.iter().filter(|(function, _)| !callbacks.contains_key(function)) {
-            self.cx.report.error(place, TypeProblem::UndefinedCallback(function));
+            self.cx.report.error(place, TypeProblem::UndefinedCallback(function)).about(function);
         }
         if functions.is_defined(FunctionName::new(atom!("behaviour_info"), 1)) {
             for (&function, &place) in callbacks.iter() {

@@ -1,6 +1,6 @@
 //! Unbound, unsafe, exported, shadowed and unused variables.
 
-use diagnostic::Location;
+use diagnostic::{Link, Location};
 use term::{Atom, Release};
 
 use crate::context::Context;
@@ -11,7 +11,7 @@ use crate::support::position;
 problems! {
     /// A mistake in the use of a variable.
     enum VariableProblem {
-        Unbound(name: Atom) = "unbound_var", "variable {name} is unbound";
+        Unbound(name: Atom) = "unbound_var" [Link::NeedsVariables], "variable {name} is unbound";
         Unsafe(name: Atom, origin: Origin) = "unsafe_var", "variable {name} unsafe in {origin}"
             => "bind it on every path, or make it the value of the whole expression";
         Exported(name: Atom, origin: Origin) = "exported_var", "variable {name} exported from {origin}"
@@ -32,7 +32,7 @@ problems! {
              a different underscore-prefixed name";
         Shadowed(name: Atom, construct: Atom) = "shadowed_var", "variable {name} shadowed in {construct}"
             => "this is a new variable; to compare with the outer one, use another name and a test";
-        Unused(name: Atom) = "unused_var", "variable {name} is unused"
+        Unused(name: Atom) = "unused_var" [Link::NeedsVariables], "variable {name} is unused"
             => "start the name with `_` if this is intended";
         InRecordDefinition(name: Atom) = "variable_in_record_def", "variable {name} in record definition";
         StacktraceInGuard(name: Atom) = "stacktrace_guard", "stacktrace variable {name} must not be used in a guard";

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use diagnostic::{Location, Problem, Reason};
+use diagnostic::{Link, Location, Problem, Reason};
 use term::atom;
 
 use crate::scanner::Step;
@@ -117,6 +117,7 @@ impl<'a> Source<'a> {
         let mut problem = Problem::error("invalid_unicode", "cannot translate from UTF-8")
             .at(stopping_place(text))
             .with_hint("save the file as UTF-8; or, if it is Latin-1, put `%% coding: latin-1` on its first line");
+        problem.links.push(Link::LosesText);
         problem.reason = Some(Reason { module: atom!("file_io_server"), descriptor: atom!("invalid_unicode").into() });
         Source { text: Cow::Owned(text.into()), defect: Some(Box::new(problem)) }
     }

@@ -38,7 +38,7 @@ impl Parser<'_> {
                 typed => typed_attribute(name, typed, self.release)?,
             },
         };
-        Ok(Form::Attribute(name.at, attribute))
+        Ok(Form::Attribute(self.span(0, name.at), attribute))
     }
 
     fn optional_parentheses<V>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<V>) -> Parsed<V> {
@@ -51,12 +51,12 @@ impl Parser<'_> {
     }
 
     fn attribute_value(&mut self) -> Parsed<Value> {
-        let opened = self.eat(T::OpenParen);
+        let (start, opened) = (self.index, self.eat(T::OpenParen));
         let mut first = self.expr()?;
         // Parentheses around a single expression belong to that expression, which may go on after them.
         let grouped = opened && self.eat(T::CloseParen);
         if grouped {
-            first = self.expr_after(first)?;
+            first = self.expr_after(start, first)?;
         }
         let value = if self.eat(T::DoubleColon) {
             Value::Typed(first, self.top_type()?)
@@ -74,14 +74,15 @@ impl Parser<'_> {
     /// What follows `first`: a tuple with types in it, or expressions.
     fn fields_or_exprs(&mut self, first: Expr) -> Parsed<Value> {
         let second = if self.at(T::OpenBrace) {
-            let at = self.token.at;
+            let (start, at) = (self.index, self.token.at);
             let fields = self.enclosed(T::OpenBrace, T::CloseBrace, |parser| {
                 Ok((parser.expr()?, parser.eat(T::DoubleColon).then(|| parser.top_type()).transpose()?))
             })?;
             if fields.iter().any(|(_, ty)| ty.is_some()) {
                 return Ok(Value::Fields(first, fields));
             }
-            self.expr_after(Expr::new(at, ExprKind::Tuple(fields.into_iter().map(|(field, _)| field).collect())))?
+            let tuple = ExprKind::Tuple(fields.into_iter().map(|(field, _)| field).collect());
+            self.expr_after(start, Expr::new(self.span(start, at), tuple))?
         } else {
             self.expr()?
         };

@@ -18,14 +18,14 @@ impl Parser<'_> {
     fn function_clauses(&mut self, head: impl Fn(&mut Self) -> Parsed<Atom>) -> Parsed<(FunctionName, Vec<Clause>)> {
         let (mut first, mut mismatch) = (None, None);
         let clauses = self.separated(T::Semicolon, |parser| {
-            let at = parser.token.at;
+            let (start, at) = (parser.index, parser.token.at);
             let name = head(parser)?;
             let patterns = parser.enclosed(T::OpenParen, T::CloseParen, Self::pattern)?;
             let this = FunctionName::new(name, patterns.len() as u32);
             if *first.get_or_insert(this) != this {
                 mismatch.get_or_insert((at, this));
             }
-            parser.clause(at, patterns)
+            parser.clause(start, at, patterns)
         })?;
         let first = first.expect("there is at least one clause");
         let Some((at, other)) = mismatch else { return Ok((first, clauses)) };
@@ -47,10 +47,10 @@ impl Parser<'_> {
         Err(error_at(at, "head_mismatch", &message))
     }
 
-    /// The guard, if any, and the body.
-    fn clause(&mut self, at: Location, patterns: Vec<Expr>) -> Parsed<Clause> {
+    /// The guard, if any, and the body. The span of a clause is its head, from the token at `start` to the arrow.
+    fn clause(&mut self, start: usize, at: Location, patterns: Vec<Expr>) -> Parsed<Clause> {
         let guards = if self.eat(T::When) { self.guards()? } else { Vec::new() };
-        Ok(Clause { at, patterns, guards, body: self.body()? })
+        Ok(Clause { at: self.span(start, at), patterns, guards, body: self.body()? })
     }
 
     fn guards(&mut self) -> Parsed<Vec<Vec<Expr>>> {
@@ -64,8 +64,8 @@ impl Parser<'_> {
 
     fn case_clauses(&mut self) -> Parsed<Vec<Clause>> {
         self.separated(T::Semicolon, |parser| {
-            let pattern = parser.expr()?;
-            parser.clause(pattern.first_location(), vec![pattern])
+            let (start, pattern) = (parser.index, parser.expr()?);
+            parser.clause(start, pattern.first_location(), vec![pattern])
         })
     }
 
@@ -92,8 +92,9 @@ impl Parser<'_> {
 
     fn if_clauses(&mut self) -> Parsed<ExprKind> {
         let clause = |parser: &mut Self| {
-            let guards = parser.guards()?;
-            Ok(Clause { at: guards[0][0].first_location(), patterns: Vec::new(), guards, body: parser.body()? })
+            let (start, guards) = (parser.index, parser.guards()?);
+            let at = parser.span(start, guards[0][0].first_location());
+            Ok(Clause { at, patterns: Vec::new(), guards, body: parser.body()? })
         };
         self.separated(T::Semicolon, clause).map(ExprKind::If)
     }
@@ -124,6 +125,7 @@ impl Parser<'_> {
 
     /// `Class:Reason:Stacktrace`, of which the first and the last may be left out.
     fn handler(&mut self) -> Parsed<Clause> {
+        let start = self.index;
         let has_class = matches!(self.token.kind, T::Atom(_) | T::Var(_)) && self.second() == T::Colon;
         let class = has_class.then(|| self.atom_or_variable()).transpose()?;
         if has_class {
@@ -138,16 +140,17 @@ impl Parser<'_> {
             Expr::new(reason.last_location(), ExprKind::Var(Atom::UNDERSCORE))
         };
         let at = class.at;
-        self.clause(at, vec![Expr::new(at, ExprKind::Tuple(vec![class, reason, stacktrace]))])
+        self.clause(start, at, vec![Expr::new(at, ExprKind::Tuple(vec![class, reason, stacktrace]))])
     }
 
     fn maybe(&mut self) -> Parsed<ExprKind> {
         let body = self.separated(T::Comma, |parser| {
-            let left = parser.expr()?;
+            let (start, left) = (parser.index, parser.expr()?);
             if !parser.at(T::MaybeMatch) {
                 return Ok(left);
             }
-            Ok(Expr::new(parser.bump(), ExprKind::MaybeMatch(Box::new(left), Box::new(parser.expr()?))))
+            let (at, value) = (parser.bump(), parser.expr()?);
+            Ok(Expr::new(parser.span(start, at), ExprKind::MaybeMatch(Box::new(left), Box::new(value))))
         })?;
         let otherwise = if self.at(T::Else) {
             Some(Box::new(Else { at: self.bump(), clauses: self.case_clauses()? }))

@@ -105,19 +105,20 @@ impl Parser<'_> {
             }
         }
         self.nested(|parser| {
+            let start = parser.index;
             let left = parser.operand(grammar)?;
-            parser.operators(left, grammar, floor)
+            parser.operators(start, left, grammar, floor)
         })
     }
 
-    /// The rest of an expression whose first [`primary`](Self::primary) has been read.
-    pub(super) fn expr_after(&mut self, primary: Expr) -> Parsed<Expr> {
-        let left = self.suffixes(primary)?;
-        self.operators(left, Grammar::Expr, Level::Match)
+    /// The rest of an expression whose first [`primary`](Self::primary) has been read, from the token at `start`.
+    pub(super) fn expr_after(&mut self, start: usize, primary: Expr) -> Parsed<Expr> {
+        let left = self.suffixes(start, primary)?;
+        self.operators(start, left, Grammar::Expr, Level::Match)
     }
 
     #[inline]
-    fn operators(&mut self, mut left: Expr, grammar: Grammar, floor: Level) -> Parsed<Expr> {
+    fn operators(&mut self, start: usize, mut left: Expr, grammar: Grammar, floor: Level) -> Parsed<Expr> {
         let chains_calls = grammar == Grammar::Expr && self.since_29();
         loop {
             left = match self.token.kind {
@@ -149,6 +150,7 @@ impl Parser<'_> {
                     Expr::new(at, ExprKind::BinaryOp(op, Box::new(left), Box::new(right)))
                 }
             };
+            left.at = self.span(start, left.at);
         }
     }
 
@@ -165,16 +167,20 @@ impl Parser<'_> {
 
     #[inline]
     fn operand(&mut self, grammar: Grammar) -> Parsed<Expr> {
+        let start = self.index;
         if let Some(op) = prefix_operator(self.token.kind) {
-            let at = self.bump();
-            return Ok(Expr::new(at, ExprKind::UnaryOp(op, Box::new(self.operation(grammar, Level::Prefix)?))));
+            let (at, operand) = (self.bump(), self.operation(grammar, Level::Prefix)?);
+            return Ok(Expr::new(self.span(start, at), ExprKind::UnaryOp(op, Box::new(operand))));
         }
         match (self.token.kind, grammar) {
             (T::Hash | T::HashUnderscore, _) => self.map_or_record(grammar),
-            (T::Catch, Grammar::Expr) => Ok(Expr::new(self.bump(), ExprKind::Catch(Box::new(self.expr()?)))),
+            (T::Catch, Grammar::Expr) => {
+                let (at, body) = (self.bump(), self.expr()?);
+                Ok(Expr::new(self.span(start, at), ExprKind::Catch(Box::new(body))))
+            }
             (_, Grammar::Expr) => {
                 let primary = self.primary(grammar)?;
-                self.suffixes(primary)
+                self.suffixes(start, primary)
             }
             (_, Grammar::Pattern) => self.primary(grammar),
         }
@@ -182,18 +188,18 @@ impl Parser<'_> {
 
     /// What only a primary expression can be followed by. Before OTP 29, that includes `:` and arguments.
     #[inline]
-    pub(super) fn suffixes(&mut self, mut primary: Expr) -> Parsed<Expr> {
+    pub(super) fn suffixes(&mut self, start: usize, mut primary: Expr) -> Parsed<Expr> {
         if matches!(self.token.kind, T::Hash | T::HashUnderscore) {
-            return self.updates(primary);
+            return self.updates(start, primary);
         }
         if self.since_29() {
             return Ok(primary);
         }
         if self.at(T::Colon) {
-            let at = self.bump();
-            primary = Expr::new(at, ExprKind::Remote(Box::new(primary), Box::new(self.primary(Grammar::Expr)?)));
+            let (at, function) = (self.bump(), self.primary(Grammar::Expr)?);
+            primary = Expr::new(self.span(start, at), ExprKind::Remote(Box::new(primary), Box::new(function)));
         }
-        if self.at(T::OpenParen) { self.call(primary) } else { Ok(primary) }
+        if self.at(T::OpenParen) { self.call(primary).map(|call| self.ended(start, call)) } else { Ok(primary) }
     }
 
     /// An expression that is one token, or is closed in by brackets or keywords.
@@ -206,25 +212,40 @@ impl Parser<'_> {
             T::LargeInteger(literal) | T::Float(literal) => {
                 return Ok(abstract_term(self.literals.number(literal), self.bump()));
             }
-            T::String(_) => return self.strings(),
-            T::SigilPrefix(_) => return self.sigil(),
-            T::OpenBrace => {
-                let at = self.token.at;
-                return Ok(Expr::new(at, ExprKind::Tuple(self.enclosed(T::OpenBrace, T::CloseBrace, Self::expr)?)));
-            }
-            T::OpenBracket => return self.list(grammar),
-            T::OpenBinary => return self.nested(|parser| parser.binary(grammar)),
             T::OpenParen => {
                 self.bump();
                 let inner = self.operation(grammar, Level::Match)?;
                 self.expect(T::CloseParen)?;
                 return Ok(inner);
             }
-            _ if grammar == Grammar::Pattern => return Err(self.unexpected()),
-            T::Hash => return self.lone_map_comprehension(),
-            _ => return self.control(),
+            _ => {
+                let start = self.index;
+                let mut compound = self.compound(grammar);
+                if let Ok(expr) = &mut compound {
+                    expr.at = self.span(start, expr.at);
+                }
+                return compound;
+            }
         };
         Ok(Expr::new(self.bump(), kind))
+    }
+
+    /// A primary expression that may have several tokens.
+    #[inline]
+    fn compound(&mut self, grammar: Grammar) -> Parsed<Expr> {
+        match self.token.kind {
+            T::String(_) => self.strings(),
+            T::SigilPrefix(_) => self.sigil(),
+            T::OpenBrace => {
+                let at = self.token.at;
+                Ok(Expr::new(at, ExprKind::Tuple(self.enclosed(T::OpenBrace, T::CloseBrace, Self::expr)?)))
+            }
+            T::OpenBracket => self.list(grammar),
+            T::OpenBinary => self.nested(|parser| parser.binary(grammar)),
+            _ if grammar == Grammar::Pattern => Err(self.unexpected()),
+            T::Hash => self.lone_map_comprehension(),
+            _ => self.control(),
+        }
     }
 
     fn string(&mut self) -> Parsed<Expr> {

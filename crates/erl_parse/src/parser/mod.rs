@@ -124,6 +124,21 @@ impl<'a> Parser<'a> {
         at
     }
 
+    /// `at`, with the span from the token at `start` to the one just passed.
+    #[inline]
+    fn span(&self, start: usize, at: Location) -> Location {
+        // The three tokens of a sigil are written as one.
+        let is_sigil = matches!(self.tokens[self.index - 1].kind, T::SigilSuffix(_));
+        at.spanning(self.tokens[start].at, self.tokens[self.index.saturating_sub(if is_sigil { 3 } else { 1 })].at)
+    }
+
+    /// An expression that began with the token at `start` and has just ended.
+    #[inline]
+    fn ended(&self, start: usize, mut expr: Expr) -> Expr {
+        expr.at = self.span(start, expr.at);
+        expr
+    }
+
     #[inline]
     fn eat(&mut self, kind: T) -> bool {
         let found = self.at(kind);
@@ -229,5 +244,5 @@ fn saturate(integer: &Term) -> u32 {
 
 /// The position without the rest of the annotation, as errors carry it.
 fn bare(at: Location) -> Location {
-    at.with_line(at.line())
+    at.with_line(at.line()).spanning(at, at)
 }

@@ -35,14 +35,15 @@ impl Parser<'_> {
             return Ok(Expr::new(at, ExprKind::Binary(Vec::new())));
         }
         let may_be_template = grammar == Grammar::Expr && prefix_operator(self.token.kind).is_none();
+        let start = self.index;
         let value = self.segment_value()?;
         if may_be_template && self.at(T::DoubleBar) {
             return self.comprehension(at, Template::Binary(value), T::CloseBinary);
         }
-        let first = self.segment(value)?;
+        let first = self.segment(start, value)?;
         let segments = self.more(first, T::Comma, |parser| {
-            let value = parser.segment_value()?;
-            parser.segment(value)
+            let (start, value) = (parser.index, parser.segment_value()?);
+            parser.segment(start, value)
         })?;
         self.expect(T::CloseBinary)?;
         Ok(Expr::new(at, ExprKind::Binary(segments)))
@@ -50,13 +51,14 @@ impl Parser<'_> {
 
     fn segment_value(&mut self) -> Parsed<Expr> {
         let Some(op) = prefix_operator(self.token.kind) else { return self.primary(Grammar::Expr) };
-        Ok(Expr::new(self.bump(), ExprKind::UnaryOp(op, Box::new(self.primary(Grammar::Expr)?))))
+        let (start, at, operand) = (self.index, self.bump(), self.primary(Grammar::Expr)?);
+        Ok(Expr::new(self.span(start, at), ExprKind::UnaryOp(op, Box::new(operand))))
     }
 
-    fn segment(&mut self, value: Expr) -> Parsed<Segment> {
+    fn segment(&mut self, start: usize, value: Expr) -> Parsed<Segment> {
         let size = self.eat(T::Colon).then(|| self.primary(Grammar::Expr).map(Box::new)).transpose()?;
         let specifiers = self.eat(T::Slash).then(|| self.separated(T::Minus, Self::specifier)).transpose()?;
-        Ok(Segment { at: value.first_location(), value, size, specifiers })
+        Ok(Segment { at: self.span(start, value.first_location()), value, size, specifiers })
     }
 
     fn specifier(&mut self) -> Parsed<Specifier> {
@@ -139,50 +141,50 @@ impl Parser<'_> {
 
     /// An operand that begins with `#`.
     pub(super) fn map_or_record(&mut self, grammar: Grammar) -> Parsed<Expr> {
-        let takes_suffixes = grammar == Grammar::Expr;
+        let (start, takes_suffixes) = (self.index, grammar == Grammar::Expr);
         if !(self.at(T::Hash) && self.second() == T::OpenBrace) {
-            let record = self.record(None, true)?;
-            return if takes_suffixes { self.record_updates(record) } else { Ok(record) };
+            let record = self.record(start, None, true)?;
+            return if takes_suffixes { self.record_updates(start, record) } else { Ok(record) };
         }
         let at = self.bump();
         self.bump();
         let fields = if self.at(T::CloseBrace) { Vec::new() } else { self.separated(T::Comma, Self::map_field)? };
         if takes_suffixes && self.at(T::DoubleBar) {
             let comprehension = self.map_comprehension(at, fields)?;
-            return self.suffixes(comprehension);
+            return self.suffixes(start, self.ended(start, comprehension));
         }
         self.expect(T::CloseBrace)?;
-        let map = Expr::new(at, ExprKind::Map(None, fields));
-        if takes_suffixes { self.map_updates(map) } else { Ok(map) }
+        let map = Expr::new(self.span(start, at), ExprKind::Map(None, fields));
+        if takes_suffixes { self.map_updates(start, map) } else { Ok(map) }
     }
 
     /// The `#...` after a primary expression. Map updates chain with each other, and so do records.
-    pub(super) fn updates(&mut self, base: Expr) -> Parsed<Expr> {
+    pub(super) fn updates(&mut self, start: usize, base: Expr) -> Parsed<Expr> {
         if self.at(T::Hash) && self.second() == T::OpenBrace {
-            return self.map_updates(base);
+            return self.map_updates(start, base);
         }
-        let record = self.record(Some(base), true)?;
-        self.record_updates(record)
+        let record = self.record(start, Some(base), true)?;
+        self.record_updates(start, record)
     }
 
-    fn map_updates(&mut self, mut map: Expr) -> Parsed<Expr> {
+    fn map_updates(&mut self, start: usize, mut map: Expr) -> Parsed<Expr> {
         while self.at(T::Hash) {
             let at = self.bump();
             let fields = self.enclosed(T::OpenBrace, T::CloseBrace, Self::map_field)?;
-            map = Expr::new(at, ExprKind::Map(Some(Box::new(map)), fields));
+            map = Expr::new(self.span(start, at), ExprKind::Map(Some(Box::new(map)), fields));
         }
         Ok(map)
     }
 
-    fn record_updates(&mut self, mut record: Expr) -> Parsed<Expr> {
+    fn record_updates(&mut self, start: usize, mut record: Expr) -> Parsed<Expr> {
         while self.at(T::Hash) {
-            record = self.record(Some(record), false)?;
+            record = self.record(start, Some(record), false)?;
         }
         Ok(record)
     }
 
-    /// From the `#` or `#_` of a record expression.
-    fn record(&mut self, base: Option<Expr>, may_be_remote: bool) -> Parsed<Expr> {
+    /// From the `#` or `#_` of a record expression, which began with the token at `start`.
+    fn record(&mut self, start: usize, base: Option<Expr>, may_be_remote: bool) -> Parsed<Expr> {
         let anonymous = self.at(T::HashUnderscore);
         let at = self.bump();
         let name = match (self.token.kind, self.second()) {
@@ -190,7 +192,8 @@ impl Parser<'_> {
             (T::Atom(name), T::Period) if base.is_none() => {
                 self.bump();
                 self.bump();
-                return Ok(Expr::new(at, ExprKind::RecordIndex(name, self.atom()?)));
+                let field = self.atom()?;
+                return Ok(Expr::new(self.span(start, at), ExprKind::RecordIndex(name, field)));
             }
             (T::Atom(module), T::Colon) if may_be_remote && self.since_29() => {
                 self.bump();
@@ -206,7 +209,7 @@ impl Parser<'_> {
                 ExprKind::Record(Box::new(Record { base, name, fields }))
             }
         };
-        Ok(Expr::new(at, kind))
+        Ok(Expr::new(self.span(start, at), kind))
     }
 
     /// From OTP 29, a record's name needs no quotes even if it is capitalised or reserved.

@@ -28,11 +28,12 @@ impl Parser<'_> {
     }
 
     fn signature(&mut self) -> Parsed<Type> {
-        let fun = self.fun_type()?;
+        let (start, fun) = (self.index, self.fun_type()?);
         if !self.eat(T::When) {
             return Ok(fun);
         }
-        Ok(Type::new(fun.at, TypeKind::BoundedFun(Box::new(fun), self.separated(T::Comma, Self::constraint)?)))
+        let constraints = self.separated(T::Comma, Self::constraint)?;
+        Ok(Type::new(self.span(start, fun.at), TypeKind::BoundedFun(Box::new(fun), constraints)))
     }
 
     fn constraint(&mut self) -> Parsed<Constraint> {
@@ -65,7 +66,7 @@ impl Parser<'_> {
     }
 
     fn fun_type(&mut self) -> Parsed<Type> {
-        let at = self.token.at;
+        let (start, at) = (self.index, self.token.at);
         let parameters = if self.at(T::OpenParen) && self.second() == T::Ellipsis {
             self.bump();
             self.bump();
@@ -75,7 +76,8 @@ impl Parser<'_> {
             Some(self.type_arguments()?)
         };
         self.expect(T::Arrow)?;
-        Ok(Type::new(at, TypeKind::Fun(Box::new(FunType { parameters_at: at, parameters, result: self.top_type()? }))))
+        let fun = FunType { parameters_at: at, parameters, result: self.top_type()? };
+        Ok(Type::new(self.span(start, at), TypeKind::Fun(Box::new(fun))))
     }
 
     fn type_arguments(&mut self) -> Parsed<Vec<Type>> {
@@ -87,10 +89,12 @@ impl Parser<'_> {
     }
 
     pub(super) fn top_type(&mut self) -> Parsed<Type> {
+        let start = self.index;
         if self.at_annotation() {
             let name = self.variable()?;
             self.bump();
-            return Ok(Type::new(name.at, TypeKind::Annotated(name, Box::new(self.nested(Self::top_type)?))));
+            let ty = self.nested(Self::top_type)?;
+            return Ok(Type::new(self.span(start, name.at), TypeKind::Annotated(name, Box::new(ty))));
         }
         let first = self.range_type()?;
         if !self.at(T::Bar) {
@@ -111,11 +115,11 @@ impl Parser<'_> {
         {
             members.extend(inner);
         }
-        Ok(Type::new(at, TypeKind::Union(members)))
+        Ok(Type::new(self.span(start, at), TypeKind::Union(members)))
     }
 
     fn range_type(&mut self) -> Parsed<Type> {
-        let low = self.type_operation(Level::Add)?;
+        let (start, low) = (self.index, self.type_operation(Level::Add)?);
         if !self.eat(T::Range) {
             return Ok(low);
         }
@@ -123,20 +127,20 @@ impl Parser<'_> {
         if self.at(T::Range) {
             return Err(self.unexpected());
         }
-        Ok(Type::new(low.at, TypeKind::Range(Box::new(low), Box::new(high))))
+        Ok(Type::new(self.span(start, low.at), TypeKind::Range(Box::new(low), Box::new(high))))
     }
 
     fn type_operation(&mut self, floor: Level) -> Parsed<Type> {
-        let mut left = self.nested(Self::primary_type)?;
+        let (start, mut left) = (self.index, self.nested(Self::primary_type)?);
         while let Some((op, _, right_level)) = infix_operator(self.token.kind).filter(|(_, level, _)| *level >= floor) {
-            let at = self.bump();
-            left = Type::new(at, TypeKind::BinaryOp(op, Box::new(left), Box::new(self.type_operation(right_level)?)));
+            let (at, right) = (self.bump(), self.type_operation(right_level)?);
+            left = Type::new(self.span(start, at), TypeKind::BinaryOp(op, Box::new(left), Box::new(right)));
         }
         Ok(left)
     }
 
     fn primary_type(&mut self) -> Parsed<Type> {
-        let at = self.token.at;
+        let (start, at) = (self.index, self.token.at);
         let kind = match self.token.kind {
             T::Var(name) => TypeKind::Var(self.name(name).atom),
             T::Atom(_) => self.named_type()?,
@@ -172,7 +176,7 @@ impl Parser<'_> {
                 TypeKind::UnaryOp(op, Box::new(self.type_operation(Level::Prefix)?))
             }
         };
-        Ok(Type::new(at, kind))
+        Ok(Type::new(self.span(start, at), kind))
     }
 
     fn named_type(&mut self) -> Parsed<TypeKind> {
