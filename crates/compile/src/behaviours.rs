@@ -9,7 +9,7 @@ use erl_parse::ast::Form;
 use rustc_hash::FxHashMap;
 use term::{Atom, FunctionName, Release, Term, atom};
 
-use crate::{Compiler, Environment};
+use crate::Environment;
 
 /// The behaviours that have been read so far.
 #[derive(Default)]
@@ -24,15 +24,9 @@ impl Behaviours {
     }
 }
 
-impl Compiler<'_> {
-    /// The callbacks of a behaviour and its optional ones, as the module's BEAM file has them now.
-    pub fn callbacks(&self, module: Atom) -> Option<[Term; 2]> {
-        read(self.environment, module).map(|callbacks| [callbacks.all, callbacks.optional])
-    }
-}
-
 pub(crate) struct Lookup<'a> {
-    pub compiler: &'a Compiler<'a>,
+    pub environment: &'a dyn Environment,
+    pub known: &'a Behaviours,
     pub release: Release,
 }
 
@@ -40,18 +34,18 @@ impl erl_lint::Behaviours for Lookup<'_> {
     fn callbacks(&self, module: Atom) -> Option<Callbacks> {
         // The VM does not let the modules of kernel and stdlib be replaced.
         self.release.callbacks(module).or_else(|| {
-            let known = || self.compiler.behaviours.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = || self.known.0.lock().unwrap_or_else(PoisonError::into_inner);
             if let Some(callbacks) = known().get(&module) {
                 return Some(callbacks.clone());
             }
-            let callbacks = read(self.compiler.environment, module)?;
+            let callbacks = read(self.environment, module)?;
             known().insert(module, callbacks.clone());
             Some(callbacks)
         })
     }
 }
 
-fn read(environment: &dyn Environment, module: Atom) -> Option<Callbacks> {
+pub(crate) fn read(environment: &dyn Environment, module: Atom) -> Option<Callbacks> {
     let name = FunctionName::new(atom!("behaviour_info"), 1);
     let beam = Beam::from_bytes(environment.read(&environment.which(module)?).ok()?).ok()?;
     if beam.module() != module || !beam.exports().ok()?.contains(&name) {

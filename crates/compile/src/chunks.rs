@@ -10,6 +10,7 @@ use term::external::{self, Writer, zlib};
 use term::{Atom, Term, atom};
 
 use crate::CompileOption::*;
+use crate::crypt_file;
 use crate::options::{first, name_of};
 use crate::unit::{Step, Stop, Unit};
 
@@ -82,7 +83,7 @@ fn stores_forms(unit: &Unit) -> bool {
 fn key(unit: &mut Unit) -> Result<Option<Key>, Stop> {
     let phrase = match first!(unit.options, DebugInfoKey) {
         Some(phrase) => phrase.clone(),
-        None if unit.has(EncryptDebugInfo) => match unit.compiler.crypt_file_key(unit.module()) {
+        None if unit.has(EncryptDebugInfo) => match crypt_file::key(unit.environment, unit.module()) {
             Ok(Some(phrase)) => phrase,
             Ok(None) => {
                 let error = Problem::error("no_crypto_key", "no crypto key supplied.");

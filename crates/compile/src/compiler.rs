@@ -1,11 +1,13 @@
 use std::path::Path;
 
+use diagnostic::Problem;
 use erl_parse::ast::Form;
+use term::{Atom, Term};
 
-use crate::behaviours::Behaviours;
+use crate::behaviours::{self, Behaviours};
 use crate::input::Input;
 use crate::unit::Unit;
-use crate::{Environment, Inputs, Options, Outcome, passes};
+use crate::{Environment, Inputs, Options, Outcome, crypt_file, passes};
 
 /// Compiles any number of modules in one [`Environment`], from any number of threads.
 ///
@@ -23,8 +25,8 @@ use crate::{Environment, Inputs, Options, Outcome, passes};
 /// ```
 pub struct Compiler<'a> {
     pub(crate) environment: &'a dyn Environment,
-    pub(crate) headers: epp::Headers,
-    pub(crate) behaviours: Behaviours,
+    headers: epp::Headers,
+    behaviours: Behaviours,
 }
 
 /// A module that has been read and preprocessed, which tells what it needs before it is compiled.
@@ -56,8 +58,18 @@ impl<'a> Compiler<'a> {
         self.start(Input::File(path.as_ref()), options)
     }
 
+    /// The callbacks of a behaviour and its optional ones, as the module's BEAM file has them now.
+    pub fn callbacks(&self, module: Atom) -> Option<[Term; 2]> {
+        behaviours::read(self.environment, module).map(|callbacks| [callbacks.all, callbacks.optional])
+    }
+
+    /// The key that the first `.erlang.crypt` in the current, home or configuration folder has for `module`.
+    pub fn crypt_file_key(&self, module: Atom) -> Result<Option<String>, Box<Problem>> {
+        crypt_file::key(self.environment, module)
+    }
+
     pub(crate) fn start<'b>(&'b self, input: Input, options: &'b Options) -> Parsed<'b> {
-        let mut unit = Unit::new(self, &input, options);
+        let mut unit = Unit::new(self.environment, &self.headers, &self.behaviours, &input, options);
         unit.run("parse", |unit| unit.read(input));
         Parsed(unit)
     }

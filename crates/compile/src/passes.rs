@@ -95,12 +95,16 @@ pub(crate) fn lint_options(unit: &Unit) -> erl_lint::Options {
 
 pub(crate) fn lint_problems(unit: &Unit, forms: &[Form]) -> Vec<Problem> {
     let options = lint_options(unit);
-    erl_lint::module(forms, &options, &Lookup { compiler: unit.compiler, release: options.release })
+    erl_lint::module(
+        forms,
+        &options,
+        &Lookup { environment: unit.environment, known: unit.behaviours, release: options.release },
+    )
 }
 
 pub(crate) fn lint(unit: &mut Unit) -> Step {
     unit.note(lint_problems(unit, &unit.forms))?;
-    unit.compiler.behaviours.learn(unit.module(), &unit.forms);
+    unit.behaviours.learn(unit.module(), &unit.forms);
     Ok(())
 }
 

@@ -47,7 +47,7 @@ pub(crate) fn run(unit: &mut Unit) -> Step {
 
 fn run_external(unit: &mut Unit, module: Atom) -> Step {
     let forms = std::mem::take(&mut unit.forms);
-    let Some(transformed) = unit.compiler.environment.transform(module, forms, unit.options.terms()) else {
+    let Some(transformed) = unit.environment.transform(module, forms, unit.options.terms()) else {
         let error = Problem::error("undef_parse_transform", format!("undefined parse transform '{}'", module.as_str()));
         return Err(unit.fail(error));
     };

@@ -8,15 +8,16 @@ use beam_lib::ChunkId;
 use beam_lib::listing::Listing;
 use diagnostic::{Problem, Severity};
 use erl_parse::ast::{Attribute, Form};
-use term::{Atom, Term};
+use term::{Atom, Term, atom};
 
+use crate::behaviours::Behaviours;
 use crate::explain::Origins;
 use crate::input::{Format, Input};
 use crate::listings;
 use crate::options::first;
 use crate::outcome::Context;
 use crate::times::Times;
-use crate::{CompileOption, Compiled, Compiler, Failure, Inputs, Options, Outcome, Output, report};
+use crate::{CompileOption, Compiled, Environment, Failure, Inputs, Options, Outcome, Output, report};
 
 /// Ends the passes early: with a result, or with the errors that the unit holds.
 pub(crate) struct Stop;
@@ -24,7 +25,10 @@ pub(crate) struct Stop;
 pub(crate) type Step = Result<(), Stop>;
 
 pub(crate) struct Unit<'a> {
-    pub compiler: &'a Compiler<'a>,
+    pub environment: &'a dyn Environment,
+    /// The headers and behaviours that the modules of one compiler share.
+    pub headers: &'a epp::Headers,
+    pub behaviours: &'a Behaviours,
     /// The caller's options, which the BEAM file records.
     pub given: &'a Options,
     /// The options in effect.
@@ -58,10 +62,18 @@ pub(crate) struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub(crate) fn new(compiler: &'a Compiler<'a>, input: &Input, given: &'a Options) -> Self {
+    pub(crate) fn new(
+        environment: &'a dyn Environment,
+        headers: &'a epp::Headers,
+        behaviours: &'a Behaviours,
+        input: &Input,
+        given: &'a Options,
+    ) -> Self {
         let (source, format) = input.source(given);
         Unit {
-            compiler,
+            environment,
+            headers,
+            behaviours,
             given,
             options: given.clone(),
             file: source.to_string_lossy().into(),
@@ -155,8 +167,13 @@ impl<'a> Unit<'a> {
         declared.or(self.code.as_ref().map(|code| code.module.name)).unwrap_or(Atom::UNDEFINED)
     }
 
+    pub(crate) fn note_behaviours(&mut self) {
+        let declared = self.attributes(atom!("behaviour")).chain(self.attributes(atom!("behavior")));
+        self.inputs.behaviours = declared.filter_map(Term::as_atom).collect();
+    }
+
     /// The values of the attributes with this name.
-    pub(crate) fn attributes(&self, wanted: Atom) -> impl Iterator<Item = &Term> {
+    fn attributes(&self, wanted: Atom) -> impl Iterator<Item = &Term> {
         self.forms.iter().filter_map(move |form| match form {
             Form::Attribute(_, Attribute::Other(name, value)) if *name == wanted => Some(value),
             _ => None,

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use beam_lib::{Beam, Error, Key};
 use compile::{Compiler, describe_io_error};
 
-use crate::commands::{Status, status};
 use crate::console;
+use crate::status::{Status, status};
 
 /// The option for files with encrypted debug information.
 #[derive(clap::Args)]

@@ -7,11 +7,9 @@ use erl_parse::guard;
 use erl_scan::{Token, TokenKind as T};
 use term::{Atom, atom};
 
+use crate::directive::{directive, is, named_macro, shape};
 use crate::error::{Checked, Error};
-use crate::preprocessor::{Preprocessor, directive, is, named_macro, shape};
-
-/// The directive that began the current branch of a conditional.
-pub(crate) type Conditional = &'static str;
+use crate::preprocessor::{Conditional, Preprocessor};
 
 impl Preprocessor<'_> {
     /// Obeys a conditional directive outside any skipped branch.

@@ -10,10 +10,11 @@ use erl_parse::ast::{Attribute, Form};
 use erl_scan::{Token, TokenKind as T};
 use term::{Atom, atom};
 
+use crate::directive::{Slot, is, shape};
 use crate::error::{Checked, Error};
 use crate::files::join;
 use crate::input::{Header, Input};
-use crate::preprocessor::{Frame, Preprocessor, Slot, is, shape};
+use crate::preprocessor::{Frame, Preprocessor};
 use crate::{Include, MissingInclude};
 
 const MAX_DEPTH: usize = 8;
@@ -24,12 +25,6 @@ const COST_OF_LOOKING: usize = 100;
 const START: Location = Location::new(1, 1);
 
 impl Preprocessor<'_> {
-    /// A file's name as the forms carry it.
-    pub(crate) fn shown(&self, name: &Arc<str>) -> Arc<str> {
-        let base = self.options.deterministic.then(|| Path::new(&**name).file_name()).flatten();
-        base.map_or_else(|| name.clone(), |base| base.to_string_lossy().into())
-    }
-
     /// Says that the forms that follow come from `line` of the file `name`.
     pub(crate) fn announce_file(&mut self, name: &Arc<str>, at: Location, line: u32) {
         self.ready.push_back(Form::Attribute(at, Attribute::File(self.shown(name), line)));

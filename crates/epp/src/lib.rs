@@ -16,14 +16,18 @@
 //! # Ok::<(), Box<diagnostic::Problem>>(())
 //! ```
 
+mod arguments;
 mod condition;
 mod define;
+mod directive;
 mod error;
 mod expand;
 mod features;
 mod files;
+mod forms;
 mod include;
 mod input;
+mod macros;
 mod preprocessor;
 mod report;
 

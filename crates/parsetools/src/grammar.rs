@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use diagnostic::{Location, Problem};
 
-use crate::words::Spelling;
+use crate::spelling::Spelling;
 
 /// An index into [`Grammar::symbols`]. Terminals come first.
 pub(crate) type Symbol = usize;

@@ -29,6 +29,7 @@ mod leex;
 mod limits;
 mod lr;
 mod offsets;
+mod spelling;
 mod tree;
 mod words;
 mod yecc;

@@ -6,7 +6,8 @@ use diagnostic::Location;
 use serde_json::json;
 
 use crate::grammar::{Grammar, Symbol};
-use crate::words::{Spelling, Word};
+use crate::spelling::Spelling;
+use crate::words::Word;
 
 /// Below this depth, a printed node shows its depth as a number.
 const DEEPEST_INDENT: usize = 100;

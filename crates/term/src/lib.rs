@@ -13,6 +13,7 @@ pub mod bif;
 mod bits;
 pub mod external;
 mod map;
+mod number_bits;
 mod order;
 pub mod print;
 mod release;

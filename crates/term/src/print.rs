@@ -39,12 +39,6 @@ impl Format {
         fmt::from_fn(move |out| self.write(out, term))
     }
 
-    /// Appends the term to `line`, broken at 80 columns and indented from where `line` ends, as `~p` does it.
-    pub fn append_wrapped(self, line: &mut String, term: &Term) {
-        let column = line.chars().rev().take_while(|&c| c != '\n').count() + 1;
-        line.push_str(&layout::wrap(self, term, column));
-    }
-
     fn write(self, out: &mut Formatter<'_>, term: &Term) -> fmt::Result {
         match term {
             Term::Integer(value) => write!(out, "{value}"),

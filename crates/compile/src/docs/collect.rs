@@ -1,11 +1,16 @@
 //! Gives each function, type and callback the `-doc` attributes that stand before it.
 
+use std::collections::BTreeMap;
+
 use diagnostic::{Location, Problem};
-use erl_parse::ast::{Attribute, Form, Spec};
+use erl_parse::ast::{Attribute, Form, Spec, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, FunctionName, Release, Term, atom};
 
-use super::{Metadata, equivalent, signature, text};
+use super::{equivalent, text};
+
+/// Metadata, in the order of map keys.
+pub(super) type Metadata = BTreeMap<Term, Term>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -226,7 +231,7 @@ impl<'a> Module<'a> {
     }
 
     fn note_parameters(&mut self, spec: &Spec) {
-        self.parameters.extend(signature::parameter_names(spec).map(|names| (spec.function, names)));
+        self.parameters.extend(parameter_names(spec).map(|names| (spec.function, names)));
     }
 
     /// The entries of a metadata map, with those that hold text turned into binaries.
@@ -298,4 +303,17 @@ impl<'a> Module<'a> {
     pub fn warning(&self, place: Place<'_>, code: &'static str, message: String) -> Problem {
         Problem::warning(code, message).at(place.at).in_file(place.header.unwrap_or(self.source))
     }
+}
+
+/// The names of the parameters, if the spec has one signature and names them all.
+fn parameter_names(spec: &Spec) -> Option<Vec<Atom>> {
+    let [signature] = &spec.signatures[..] else { return None };
+    let fun = if let TypeKind::BoundedFun(fun, _) = &signature.kind { fun } else { signature };
+    let TypeKind::Fun(fun) = &fun.kind else { return None };
+    let name = |parameter: &Type| match &parameter.kind {
+        TypeKind::Var(name) => Some(*name),
+        TypeKind::Annotated(name, _) => Some(name.atom),
+        _ => None,
+    };
+    fun.parameters.as_ref()?.iter().map(name).collect()
 }

@@ -10,8 +10,6 @@ mod signature;
 mod text;
 mod types;
 
-use std::collections::BTreeMap;
-
 use beam_lib::ChunkId;
 use diagnostic::{Location, Problem};
 use erl_parse::ast::{Attribute, Form};
@@ -23,9 +21,6 @@ use self::types::Visibility;
 use crate::CompileOption::Deterministic;
 use crate::chunks;
 use crate::unit::{Step, Unit};
-
-/// Metadata, in the order of map keys.
-type Metadata = BTreeMap<Term, Term>;
 
 /// The options that concern documentation.
 #[derive(Default)]

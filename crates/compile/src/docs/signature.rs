@@ -1,6 +1,6 @@
 //! The line that heads an item's documentation, such as `map(Fun, List)`.
 
-use erl_parse::ast::{Attribute, Expr, ExprKind, Form, Spec, Type, TypeKind};
+use erl_parse::ast::{Attribute, Expr, ExprKind, Form};
 use term::print::Format;
 use term::{Atom, FunctionName};
 
@@ -37,19 +37,6 @@ fn is_call_of(line: &str, function: FunctionName) -> bool {
             if callee.as_atom() == Some(function.name) && arguments.len() == function.arity as usize)
     };
     text::trim(line).ends_with(')') && parse().is_some_and(is_call)
-}
-
-/// The names of the parameters, if the spec has one signature and names them all.
-pub(super) fn parameter_names(spec: &Spec) -> Option<Vec<Atom>> {
-    let [signature] = &spec.signatures[..] else { return None };
-    let fun = if let TypeKind::BoundedFun(fun, _) = &signature.kind { fun } else { signature };
-    let TypeKind::Fun(fun) = &fun.kind else { return None };
-    let name = |parameter: &Type| match &parameter.kind {
-        TypeKind::Var(name) => Some(*name),
-        TypeKind::Annotated(name, _) => Some(name.atom),
-        _ => None,
-    };
-    fun.parameters.as_ref()?.iter().map(name).collect()
 }
 
 /// The parameters of a type, or of a function with one clause, if they are all variables.

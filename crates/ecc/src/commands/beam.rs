@@ -8,9 +8,9 @@ use compile::{Output, describe_io_error};
 use erl_parse::ast::Form;
 use term::{Atom, Release, Term};
 
-use super::{Status, status};
 use crate::beam_files::{self, KeyOption, describe, in_file, open};
 use crate::console;
+use crate::status::{Status, status};
 use crate::terms::Style;
 
 #[derive(clap::Subcommand)]

@@ -12,7 +12,7 @@ use build::{Report, Settings};
 use diagnostic::{Format, Problem, Sources};
 
 use super::load::{Access, Updater};
-use super::{Status, status};
+use crate::status::{Status, status};
 use crate::target::Target;
 use crate::{console, erlc};
 

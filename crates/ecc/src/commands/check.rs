@@ -10,9 +10,9 @@ use otp::Otp;
 use term::{Atom, Term};
 
 use super::compile::{answer, compile_files};
-use super::{Status, status};
 use crate::console;
 use crate::erlc::{Invocation, Question};
+use crate::status::{Status, status};
 
 const USAGE: &str = "\
 Usage: ecc check [OPTIONS] FILE...

@@ -7,9 +7,9 @@ use beam_lib::{Beam, ChunkName, Error};
 use term::print::Format;
 use term::{Atom, Term, atom};
 
-use super::Status;
 use crate::beam_files::{self, KeyOption, describe};
 use crate::console;
+use crate::status::Status;
 use crate::terms::Style;
 
 pub const NO_ABSTRACT_CODE: &str = "no abstract code; compile the module with +debug_info";

@@ -8,9 +8,9 @@ use diagnostic::Sources;
 use epp::Feature;
 use term::Release;
 
-use super::{Status, status};
 use crate::console::Summary;
 use crate::erlc::{Invocation, Question, USAGE, is_for_parsetools, real_erlc};
+use crate::status::{Status, status};
 use crate::{console, generators};
 
 pub fn run(arguments: &[OsString]) -> Status {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Status, status};
 use crate::console;
+use crate::status::{Status, status};
 use crate::terms::{Input, Style};
 
 #[derive(clap::Args)]

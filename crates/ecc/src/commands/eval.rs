@@ -13,9 +13,9 @@ use erl_scan::{Continuation, Source};
 use otp::{CodePath, Otp};
 use term::{Atom, BigInt, Mfa, Release, Term, atom};
 
-use super::{Status, status};
 use crate::console;
 use crate::erlc::Invocation;
+use crate::status::{Status, status};
 use crate::terms::{Input, Style};
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use erl_parse::ast::Form;
 use otp::{CodePath, Otp};
 use term::{Atom, Release, Term};
 
-use super::{Status, status};
+use crate::status::{Status, status};
 use crate::terms::{Input, Style};
 
 #[derive(clap::Args)]

@@ -6,8 +6,8 @@ use diagnostic::{Problem, Sources};
 use erl_scan::Source;
 use parsetools::{Automaton, ConflictKind, Grammar, Method};
 
-use super::{Status, status};
 use crate::console;
+use crate::status::{Status, status};
 use crate::terms::Input;
 
 #[derive(clap::Args)]

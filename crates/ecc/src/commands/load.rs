@@ -12,9 +12,9 @@ use erl_scan::Source;
 use otp::{Cookie, LoadError, Node, OldCode, Otp};
 
 use super::check::Unsaved;
-use super::{Status, status};
 use crate::console;
 use crate::erlc::{self, Invocation};
+use crate::status::{Status, status};
 use crate::terms::Input;
 
 const USAGE: &str = "\

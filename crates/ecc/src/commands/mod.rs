@@ -17,12 +17,26 @@ mod tokens;
 mod verify;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
-use clap::Subcommand;
+use clap::{CommandFactory, Parser, Subcommand};
 
-/// How a command ends: with a status, or with an error to show and status 1.
-pub type Status = Result<ExitCode, Box<dyn std::error::Error>>;
+use crate::status::Status;
+
+const EXAMPLES: &str = "\
+Examples:
+  ecc compile -I include -o ebin src/*.erl    compile, with erlc's options
+  ecc build --watch                           build a project on every save
+  ecc setup rebar3                            make rebar3 compile with ecc
+  ecc verify -I include src/*.erl             compare ecc with erlc on your own code
+  ecc chunks ebin/m.beam                      look into a BEAM file";
+
+/// The Erlang toolchain in Rust.
+#[derive(Parser)]
+#[command(name = "ecc", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -85,7 +99,7 @@ impl Command {
             Command::Load { arguments } => load::run(&arguments),
             Command::Build(arguments) => build::run(arguments),
             Command::Verify { arguments } => verify::run(&arguments),
-            Command::Setup(command) => setup::run(command),
+            Command::Setup(command) => setup::run(command, Cli::command),
             Command::Plugin => plugin::run(),
             Command::Eval(arguments) => eval::run(arguments),
             Command::Shell(setting) => shell::run(setting),
@@ -97,9 +111,4 @@ impl Command {
             Command::Grammar(arguments) => grammar::run(arguments),
         }
     }
-}
-
-/// Status 0 or 1.
-pub fn status(success: bool) -> Status {
-    Ok(if success { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

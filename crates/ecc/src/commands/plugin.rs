@@ -13,7 +13,7 @@ use compile::CompileOption;
 use diagnostic::{Problem, Severity};
 use term::{Atom, Term, atom, external};
 
-use super::{Status, status};
+use crate::status::{Status, status};
 use crate::target::Target;
 use crate::{console, erlc};
 

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 use compile::Output;
 use term::Term;
 
-use super::{Status, status};
-use crate::{Cli, console, rebar_config};
+use crate::status::{Status, status};
+use crate::{console, rebar_config};
 
 const PLUGIN: &str = "rebar3_ecc";
 const MIX_TASK: &str = "mix_ecc.exs";
@@ -56,19 +56,20 @@ pub struct Project {
     remove: bool,
 }
 
-pub fn run(command: Command) -> Status {
+/// `describe` gives the whole command line, for completions and man pages.
+pub fn run(command: Command, describe: fn() -> clap::Command) -> Status {
     let advice = match command {
         Command::Erlc { folder, remove } => erlc(&folder, remove)?,
         Command::Rebar3(project) => rebar3(&project)?,
         Command::Mix(project) => mix(&project)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "ecc", &mut script);
+            clap_complete::generate(shell, &mut describe(), "ecc", &mut script);
             String::from_utf8(script)?
         }
         Command::Man { folder } => {
             // clap does not know erlc's options.
-            let pages = Cli::command().mut_subcommand("compile", |compile| compile.after_help(crate::erlc::USAGE));
+            let pages = describe().mut_subcommand("compile", |compile| compile.after_help(crate::erlc::USAGE));
             fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(pages, &folder)).map_err(at(&folder))?;
             String::new()
         }

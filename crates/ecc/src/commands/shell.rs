@@ -18,8 +18,8 @@ use rustyline::{CompletionType, Config, Context, Editor};
 use term::{Atom, FunctionName, Release, Term};
 
 use super::eval::{Evaluator, Setting};
-use super::{Status, status};
 use crate::console;
+use crate::status::{Status, status};
 
 /// What messages call everything that has been typed.
 const INPUT: &str = "<shell>";

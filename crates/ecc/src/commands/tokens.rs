@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use erl_scan::{Scanner, Source, Tokens};
 
-use super::{Status, status};
+use crate::status::{Status, status};
 use crate::terms::{Input, Style};
 
 #[derive(clap::Args)]

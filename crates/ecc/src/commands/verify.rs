@@ -11,9 +11,9 @@ use beam_lib::Beam;
 use term::{Term, atom};
 
 use super::compile::answer;
-use super::{Status, status};
 use crate::console;
 use crate::erlc::{Invocation, Question, real_erlc};
+use crate::status::{Status, status};
 
 const USAGE: &str = "\
 Usage: ecc verify [OPTIONS] FILE...

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use diagnostic::{Location, Problem, Severity};
 use term::{Atom, FunctionName, Term, recurse};
 
-use super::sink::Sink;
+use super::sink::{Describe, Sink};
 use crate::ast::*;
 
-/// Whatever has a place in the abstract format.
-pub(crate) trait Describe {
-    fn describe(&self, sink: &mut impl Sink);
-}
+/// The location of the parts of a tuple that a parse transform has put in an `integer` node, and that goes back into one.
+pub(super) const WITHIN_INTEGER: Location = Location::at_line(u32::MAX);
 
 /// A list of parts that differ in type.
 struct List<Parts>(Parts);
@@ -213,7 +211,7 @@ fn expr(at: Location, kind: &ExprKind, sink: &mut impl Sink) {
         ExprKind::String(text) => node!(sink, "string", at, text),
         ExprKind::Nil => node!(sink, "nil", at),
         ExprKind::Cons(head, tail) => node!(sink, "cons", at, head, tail),
-        ExprKind::Tuple(parts) if parts.first().is_some_and(|part| part.at == super::WITHIN_INTEGER) => {
+        ExprKind::Tuple(parts) if parts.first().is_some_and(|part| part.at == WITHIN_INTEGER) => {
             node!(sink, "integer", at, Term::tuple(parts.iter().filter_map(|part| crate::normalise(part).ok())))
         }
         ExprKind::Tuple(elements) => node!(sink, "tuple", at, elements),

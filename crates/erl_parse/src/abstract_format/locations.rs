@@ -2,8 +2,7 @@
 
 use diagnostic::Location;
 
-use super::describe::Describe;
-use super::sink::Sink;
+use super::sink::{Describe, Sink};
 use crate::ast::{Expr, ExprKind, Type};
 
 /// Follows locations in the format's order for as long as they do not move forward.

@@ -13,13 +13,9 @@ use term::Term;
 use term::external::Writer;
 
 use crate::ast::{Clause, Expr, Form, Type};
-use describe::Describe;
 pub use read::BadFormat;
 use read::FromTerm;
-use sink::TermBuilder;
-
-/// The location of the parts of a tuple that a parse transform has put in an `integer` node, and that goes back into one.
-const WITHIN_INTEGER: Location = Location::at_line(u32::MAX);
+use sink::{Describe, TermBuilder};
 
 /// Writes the list of `forms` in the external term format, without building it first.
 pub fn write_forms(forms: &[Form], writer: &mut Writer) {

@@ -289,9 +289,9 @@ fn expr(term: &Term) -> Read<Expr> {
         ("integer", [Term::Integer(value)]) => ExprKind::Integer(*value),
         ("integer", [Term::BigInteger(value)]) => ExprKind::BigInteger(value.clone()),
         // OTP takes any constant here. lager's transform, written before columns, puts `{Line,Column}` in one.
-        ("integer", [Term::Tuple(parts)]) => {
-            ExprKind::Tuple(parts.iter().map(|part| crate::abstract_term(part, super::WITHIN_INTEGER)).collect())
-        }
+        ("integer", [Term::Tuple(parts)]) => ExprKind::Tuple(
+            parts.iter().map(|part| crate::abstract_term(part, super::describe::WITHIN_INTEGER)).collect(),
+        ),
         ("integer", [constant]) => crate::abstract_term(constant, at).into_kind(),
         ("char", [value @ Term::Integer(code)]) => read(value).map_or(ExprKind::Integer(*code), ExprKind::Char),
         ("float", [Term::Float(value)]) => ExprKind::Float(*value),

@@ -4,7 +4,10 @@ use diagnostic::Location;
 use term::external::Writer;
 use term::{Atom, Term};
 
-use super::describe::Describe;
+/// Whatever has a place in the abstract format.
+pub(crate) trait Describe {
+    fn describe(&self, sink: &mut impl Sink);
+}
 
 /// Receives a term in prefix order. Whatever a sink does not care for, it ignores.
 pub(crate) trait Sink {

@@ -14,7 +14,7 @@ use rustc_hash::FxBuildHasher;
 use crate::generated::{self, has_errors};
 use crate::grammar::{Declaration, Grammar, Rule};
 use crate::limits::{Budget, Limited};
-use crate::words::Spelling;
+use crate::spelling::Spelling;
 use syntax::{Definition, Factor, Primary, Sequence};
 
 /// How many plain rules one alternative may be multiplied into.

@@ -2,19 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::State;
 use super::cores::Core;
+use super::state::{Action, State};
 use crate::grammar::{Associativity, Grammar, Item, Precedence, Symbol};
 use crate::limits::{Budget, Limited};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Action {
-    Shift(usize),
-    Reduce(usize),
-    Accept,
-    /// A syntax error, because an operator does not associate.
-    Reject,
-}
 
 /// Two items that want different things on the same terminal.
 #[derive(Clone, Copy, Debug)]

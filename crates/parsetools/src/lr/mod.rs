@@ -9,16 +9,18 @@ mod explain;
 mod parse;
 mod sets;
 mod show;
+mod state;
 
 use diagnostic::Problem;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-pub(crate) use actions::{Action, Clash, Verdict};
+pub(crate) use actions::{Clash, Verdict};
 pub use explain::{Conflict, ConflictKind};
 pub use parse::SyntaxError;
+pub(crate) use state::{Action, State};
 
-use crate::grammar::{Grammar, Symbol};
+use crate::grammar::Grammar;
 use crate::limits::{Budget, Limited, check_states};
 use cores::Core;
 use sets::Sets;
@@ -42,30 +44,6 @@ pub struct Automaton<'g> {
     pub(crate) states: Vec<State>,
     /// Every choice between actions, settled or not, by state and terminal.
     pub(crate) clashes: Vec<Clash>,
-}
-
-pub(crate) struct State {
-    core: usize,
-    /// The terminals in each slot of the core.
-    lookaheads: Sets,
-    /// For each move of the core, its symbol and the state that it leads to.
-    pub transitions: Vec<(Symbol, usize)>,
-    /// In the order of their terminals.
-    pub actions: Vec<(Symbol, Action)>,
-}
-
-impl State {
-    pub fn goto(&self, symbol: Symbol) -> Option<usize> {
-        lookup(&self.transitions, symbol)
-    }
-
-    pub fn action(&self, terminal: Symbol) -> Option<Action> {
-        lookup(&self.actions, terminal)
-    }
-}
-
-fn lookup<T: Copy>(row: &[(Symbol, T)], symbol: Symbol) -> Option<T> {
-    row.binary_search_by_key(&symbol, |entry| entry.0).ok().map(|index| row[index].1)
 }
 
 impl<'g> Automaton<'g> {

@@ -11,7 +11,7 @@ use term::{Term, atom};
 use super::read::{File, Name};
 use crate::generated::has_errors;
 use crate::grammar::{Declaration, Grammar, Precedence, Rule, Symbol};
-use crate::words::Spelling;
+use crate::spelling::Spelling;
 
 pub(super) struct Checked {
     pub grammar: Grammar,

@@ -9,7 +9,15 @@ use crate::{Term, recurse};
 
 const PAGE: usize = 80;
 
-pub(super) fn wrap(format: Format, term: &Term, column: usize) -> String {
+impl Format {
+    /// Appends the term to `line`, broken at 80 columns and indented from where `line` ends, as `~p` does it.
+    pub fn append_wrapped(self, line: &mut String, term: &Term) {
+        let column = line.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        line.push_str(&wrap(self, term, column));
+    }
+}
+
+fn wrap(format: Format, term: &Term, column: usize) -> String {
     let attempt = |tag_indent| {
         let mut layout = Layout { format, tag_indent, out: String::new() };
         layout.term(term, column, 0).map(|()| layout.out)
