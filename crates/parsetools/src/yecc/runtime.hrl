@@ -1,63 +1,40 @@
-%% The run-time part of a parser that ecc generates. The parser itself starts at yeccenter/8.
+%% What ecc adds to every parser: the feed of tokens, the wording of errors, and the functions that callers use.
 
--type yecc_ret() :: {ok, term()} | {error, term()}.
-%% Where tokens come from once those at hand are used up.
--type yecc_source() :: nowhere | {function(), [term()]}.
+%% Asked for more tokens once those at hand are used up.
+-type yecc_feed() :: dry | fun(() -> {ok, [tuple()], term()} | {eof, term()} | {error, term(), term()}).
+%% A grammar may use this name in specs of its own.
+-type yecc_ret() :: {ok, Value :: term()} | {error, Problem :: term()}.
 
--ifdef(YECC_PARSE_DOC).
--doc ?YECC_PARSE_DOC.
--endif.
--spec parse(Tokens :: list()) -> yecc_ret().
-parse(Tokens) ->
-    yeccrun(Tokens, nowhere).
-
--ifdef(YECC_PARSE_AND_SCAN_DOC).
--doc ?YECC_PARSE_AND_SCAN_DOC.
--endif.
--spec parse_and_scan({function() | {atom(), atom()}, [term()]} | {atom(), atom(), [term()]}) -> yecc_ret().
-parse_and_scan({Module, Name, Arguments}) ->
-    yeccrun([], {fun erlang:apply/3, [Module, Name, Arguments]});
-parse_and_scan({_Scan, _Arguments} = Source) ->
-    yeccrun([], Source).
-
--ifdef(YECC_FORMAT_ERROR_DOC).
--doc ?YECC_FORMAT_ERROR_DOC.
--endif.
--spec format_error(any()) -> [char() | list()].
-format_error(Reason) ->
-    case io_lib:deep_char_list(Reason) of
-        false -> io_lib:write(Reason);
-        true -> Reason
-    end.
-
-%% Lets the code of a rule end the parse with an error.
 -compile({nowarn_unused_function, [return_error/2, yeccerror/1, yeccplace/1, yecctext/1, yeccspell/1]}).
--spec return_error(erl_anno:location(), any()) -> no_return().
-return_error(Place, Reason) ->
-    erlang:throw({error, {Place, ?MODULE, Reason}}).
-
 -dialyzer({nowarn_function, [yeccrun/2, yeccfetch/6, yeccend/1, yeccerror/1, yeccplace/1, yecctext/1, yeccspell/1]}).
--spec yeccrun(list(), yecc_source()) -> yecc_ret().
-yeccrun(Tokens, Source) ->
-    try
-        yeccfetch(Tokens, Source, [], 0, [], 0)
-    catch
-        throw:{error, {_, ?MODULE, _}} = Returned -> Returned
-    end.
 
 %% Finds the token that State decides by. Last is the one before it, except in state 0.
--spec yeccfetch(list(), yecc_source(), term(), non_neg_integer(), term(), non_neg_integer()) -> yecc_ret().
-yeccfetch([Next | Tokens], Source, Last, Before, Stack, State) ->
-    yeccenter(erlang:element(1, Next), Next, Tokens, Source, Last, Before, Stack, State);
-yeccfetch([], nowhere, Last, Before, Stack, State) ->
+-spec yeccfetch(list(), yecc_feed(), term(), non_neg_integer(), term(), non_neg_integer()) -> yecc_ret().
+yeccfetch([Next | Tokens], Feed, Last, Before, Stack, State) ->
+    yeccenter(erlang:element(1, Next), Next, Tokens, Feed, Last, Before, Stack, State);
+yeccfetch([], dry, Last, Before, Stack, State) ->
     Place = if State =:= 0 -> 999999; true -> yeccend(Last) end,
-    yeccfetch([{'$end', Place}], nowhere, Last, Before, Stack, State);
-yeccfetch([], {Scan, Arguments} = Source, Last, Before, Stack, State) ->
-    case erlang:apply(Scan, Arguments) of
-        {ok, Tokens, _} -> yeccfetch(Tokens, Source, Last, Before, Stack, State);
-        {eof, Place} -> yeccfetch([{'$end', Place}], nowhere, Last, Before, Stack, State);
-        {error, Reason, _} -> {error, Reason}
+    yeccfetch([{'$end', Place}], dry, Last, Before, Stack, State);
+yeccfetch([], Feed, Last, Before, Stack, State) ->
+    case Feed() of
+        {ok, Tokens, _} -> yeccfetch(Tokens, Feed, Last, Before, Stack, State);
+        {eof, Place} -> yeccfetch([{'$end', Place}], dry, Last, Before, Stack, State);
+        {error, Problem, _} -> {error, Problem}
     end.
+
+-spec yeccrun(list(), yecc_feed()) -> yecc_ret().
+yeccrun(Tokens, Feed) ->
+    try
+        yeccfetch(Tokens, Feed, [], 0, [], 0)
+    catch
+        throw:{error, {_, ?MODULE, _}} = Refusal -> Refusal
+    end.
+
+%% Lets the code of a rule refuse the input; yeccrun/2 catches it.
+-spec return_error(Place :: erl_anno:location(), Complaint :: term()) -> no_return().
+return_error(Place, Complaint) ->
+    Problem = {Place, ?MODULE, Complaint},
+    erlang:throw({error, Problem}).
 
 -spec yeccerror(tuple()) -> {error, {term(), module(), io_lib:chars()}}.
 yeccerror(Token) ->
@@ -100,5 +77,24 @@ yeccspell({Category, _, Value}) ->
         _ -> io_lib:format("~tp", [Value])
     end.
 
-%% The parser. Its arguments are the next token's category, that token, the tokens after it and their source; the value
+%% The exported functions. A grammar documents one by defining the macro that is named above it.
+
+-ifdef(YECC_FORMAT_ERROR_DOC). -doc ?YECC_FORMAT_ERROR_DOC. -endif.
+-spec format_error(Complaint :: term()) -> io_lib:chars().
+format_error(Complaint) ->
+    IsText = io_lib:deep_char_list(Complaint),
+    if IsText -> Complaint; true -> io_lib:write(Complaint) end.
+
+-ifdef(YECC_PARSE_AND_SCAN_DOC). -doc ?YECC_PARSE_AND_SCAN_DOC. -endif.
+-spec parse_and_scan(Scanner :: {module(), atom(), list()} | {function(), list()}) -> yecc_ret().
+parse_and_scan(Scanner) ->
+    Call = erlang:tuple_to_list(Scanner),
+    yeccrun([], fun() -> erlang:apply(erlang, apply, Call) end).
+
+-ifdef(YECC_PARSE_DOC). -doc ?YECC_PARSE_DOC. -endif.
+-spec parse(Tokens :: [tuple()]) -> yecc_ret().
+parse(Tokens) ->
+    yeccrun(Tokens, dry).
+
+%% The parser. Its arguments are the next token's category, that token, the tokens after it and their feed; the value
 %% on top of the stack, the state before it and the rest of the stack; and the current state.
