@@ -98,7 +98,7 @@ fn a_span_is_that_of_the_syntax() {
         ("f(X) when ~s(a b) ++ ~b[c d] -> X.", "~s(a b) ++ ~b[c d]"),
         ("-define(AND(A), A ++ []). f(X) when ?AND(X) -> X.", "?AND(X)"),
         ("f(X) -> ?NONE + X.", "?NONE"),
-        ("-spec f(m:t(t(1..2))) -> ok. f(X) -> X.", "t(1..2)"),
+        ("-spec f(other:t(t(1..2))) -> ok. f(X) -> X.", "t(1..2)"),
     ];
     for (code, expected) in cases {
         let sandbox = Sandbox::with(&[("m.erl", &format!("-module(m). -export([f/1]).\n{code}\n"))]);

@@ -153,6 +153,11 @@ impl Location {
         Location { lines: line, packed: self.packed & (GENERATED | FROM_MACRO) | self.column().unwrap_or(0) }
     }
 
+    /// The position, marks and span without the rest of the annotation, as errors carry them.
+    pub fn bare(self) -> Self {
+        if self.packed & UNUSUAL == 0 { self } else { self.with_line(self.line()) }
+    }
+
     /// The same line and marks without the column.
     pub fn without_column(self) -> Self {
         Location { lines: self.line(), packed: self.packed & (GENERATED | FROM_MACRO) }

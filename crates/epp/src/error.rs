@@ -46,7 +46,7 @@ impl Error {
     #[cold]
     pub(crate) fn at(self, location: Location) -> Box<Problem> {
         let mut problem = self.unplaced();
-        problem.location = Some(location.with_line(location.line()));
+        problem.location = Some(location.bare());
         problem
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use compile::{CompileOption, Compiler, Environment};
+use compile::{Compiler, Environment, ModuleBuilder};
 use diagnostic::{Format, Sources};
 use erl_eval::{Error, Interpreter, Reply, Session};
 use erl_scan::{Continuation, Source};
@@ -83,7 +83,7 @@ impl Evaluator {
     /// `None` if a module has errors, which have then been shown.
     pub fn new(setting: Setting) -> Result<Option<Self>, String> {
         let mut code_path = CodePath::from_environment();
-        code_path.front.clone_from(&setting.code_path);
+        code_path.front.splice(..0, setting.code_path.iter().cloned());
         let (otp, mut interpreter) = (Arc::new(Otp::new(code_path)), Interpreter::new());
         let library = otp.clone();
         interpreter.set_library(move |module| std::fs::read(library.which(module)?).ok());
@@ -105,21 +105,21 @@ impl Evaluator {
 
     /// Loads a module, or shows its errors. Source goes through the compiler, for headers and parse transforms.
     pub fn load(&mut self, file: &Path) -> Result<Option<Atom>, String> {
-        let bytes = if file.extension().is_some_and(|extension| extension == "beam") {
-            Input::read(file)?.bytes
+        let loaded = if file.extension().is_some_and(|extension| extension == "beam") {
+            self.interpreter.load_beam(&Input::read(file)?.bytes)
         } else {
             let Invocation { mut options, otp, .. } = Invocation::parse(&self.flags)?;
             options.release = Release::default();
-            options.extend([CompileOption::Binary, CompileOption::DebugInfo]);
-            match Compiler::new(&otp).file(file, &options) {
-                Ok(compiled) => compiled.bytes,
-                failed => {
-                    console::error(&compile::report(&failed, &options, &mut sources("", "")));
+            // The forms keep their spans, which a BEAM file would lose.
+            match ModuleBuilder::from_parsed(Compiler::new(&otp).parse(file, &options)) {
+                Ok(module) => self.interpreter.load_forms(&module.to_forms()),
+                Err(failure) => {
+                    console::error(&compile::report(&Err(failure), &options, &mut sources("", "")));
                     return Ok(None);
                 }
             }
         };
-        match self.interpreter.load_beam(&bytes) {
+        match loaded {
             Ok(module) => Ok(Some(*self.loaded.push_mut(module))),
             Err(error @ Error::Invalid(_)) => Err(format!("{}: {error}", file.display())),
             Err(error) => {

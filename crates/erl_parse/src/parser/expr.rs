@@ -162,7 +162,9 @@ impl Parser<'_> {
 
     fn call(&mut self, callee: Expr) -> Parsed<Expr> {
         let arguments = self.enclosed(T::OpenParen, T::CloseParen, Self::expr)?;
-        Ok(Expr::new(callee.first_location(), ExprKind::Call(Box::new(callee), arguments)))
+        // A call is already located at its start, which spares a long chain of them the search.
+        let at = if matches!(callee.kind, ExprKind::Call(..)) { callee.at } else { callee.first_location() };
+        Ok(Expr::new(at, ExprKind::Call(Box::new(callee), arguments)))
     }
 
     #[inline]

@@ -51,7 +51,7 @@ pub fn parse_term_expr(tokens: &Tokens) -> Result<(Term, Expr), Box<Problem>> {
 
 #[cold]
 fn error_at(at: Location, code: &'static str, message: &str) -> Box<Problem> {
-    let mut problem = Problem::error(code, message).at(bare(at));
+    let mut problem = Problem::error(code, message).at(at.bare());
     problem.reason = Some(Reason { module: atom!("erl_parse"), descriptor: Term::string(message) });
     Box::new(problem)
 }
@@ -209,7 +209,7 @@ impl<'a> Parser<'a> {
             T::Dot => "'.'".into(),
             kind => self.literals.symbol(kind).to_string(),
         };
-        let mut problem = Problem::error("syntax_error", format!("{LEAD}{text}")).at(bare(self.token.at));
+        let mut problem = Problem::error("syntax_error", format!("{LEAD}{text}")).at(self.token.at.bare());
         let descriptor = Term::list([Term::string(LEAD), Term::string(&text)]);
         problem.reason = Some(Reason { module: atom!("erl_parse"), descriptor });
         problem.hint = self.hint();
@@ -240,9 +240,4 @@ impl<'a> Parser<'a> {
 /// An arity or a line. One beyond 32 bits is as wrong as the largest that fits.
 fn saturate(integer: &Term) -> u32 {
     integer.as_i64().and_then(|value| value.try_into().ok()).unwrap_or(u32::MAX)
-}
-
-/// The position without the rest of the annotation, as errors carry it.
-fn bare(at: Location) -> Location {
-    at.with_line(at.line()).spanning(at, at)
 }
