@@ -67,7 +67,8 @@ fn any_number_of_floats_may_be_alive() {
 #[test]
 fn a_large_record_is_updated() {
     let fields = joined(5000, |index| format!("f{index} = 0"));
-    let body = format!("-record(r, {{{fields}}}). f(X) -> R = (m:f({{}}, X))#r{{f1 = X, f4999 = 2}}, R#r.f1 + R#r.f4999.");
+    let body =
+        format!("-record(r, {{{fields}}}). f(X) -> R = (m:f({{}}, X))#r{{f1 = X, f4999 = 2}}, R#r.f1 + R#r.f4999.");
     let body = format!("-export([f/2]). {body} f(_, _) -> #r{{}}.");
     assert_computes(&body, "m:f(7)", "9");
 }

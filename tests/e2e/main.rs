@@ -14,6 +14,7 @@ mod hot_loading;
 mod install;
 mod interpreter;
 mod limits;
+mod lowering;
 mod options;
 mod otp_tools;
 mod parsetools;

@@ -117,7 +117,7 @@ impl Floats {
             return found as u16;
         }
         let register = self.take_register(operand.var(), other, |holder| regs.lifetimes.is_needed(holder));
-        let constant = regs.function.term(operand).and_then(|term| term.to_float());
+        let constant = regs.function.term(operand).filter(lower::fold::converts_alike).and_then(|term| term.to_float());
         let (opcode, source) = match (constant, operand) {
             (Some(float), _) => (Opcode::Fmove, regs.code.constant(&float.into())),
             (None, Operand::Var(_)) if regs.function.hint(inst, index).is(Kinds::FLOAT) => {

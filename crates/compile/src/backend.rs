@@ -5,14 +5,11 @@ use std::panic::{self, AssertUnwindSafe};
 use beam_lib::code::Module;
 use diagnostic::{Location, Problem};
 use erl_parse::ast::Form;
-use term::{FunctionName, Release, Term, atom};
+use term::{FunctionName, Release, Term};
 
 use crate::Stage;
 use crate::times::Times;
 use crate::unit::internal_error;
-
-/// How many nodes a function may have for `inline` to inline it, unless `inline_size` says otherwise.
-const DEFAULT_INLINE_SIZE: u32 = 24;
 
 /// What the back end needs to know besides the forms.
 pub(crate) struct Settings<'a> {
@@ -44,7 +41,8 @@ pub(crate) fn generate(forms: &[Form], settings: &Settings) -> Result<Generated,
 }
 
 fn run_stages(forms: &[Form], settings: &Settings) -> Result<Generated, Vec<Problem>> {
-    let (lowering, passes) = read_options(settings).map_err(|problem| vec![*problem])?;
+    let lowering = lower::Options::read(settings.release, settings.options);
+    let passes = read_options(settings).map_err(|problem| vec![*problem])?;
     let arena = lower::Arena::default();
     let core = settings.times.measure("lower", || lower::module(forms, settings.file, &lowering, &arena))?;
     if settings.emit == Some(Stage::Core) {
@@ -72,10 +70,8 @@ fn too_many_registers(error: codegen::TooManyRegisters) -> Problem {
     }
 }
 
-fn read_options(settings: &Settings) -> Result<(lower::Options, ssa::Options), Box<Problem>> {
-    let mut lowering = lower::Options { release: settings.release, ..lower::Options::default() };
+fn read_options(settings: &Settings) -> Result<ssa::Options, Box<Problem>> {
     let mut passes = ssa::Options::default();
-    let (mut inline, mut inline_size, mut no_lines) = (None, None, None);
     for option in settings.options {
         let (name, value) = match (option, option.as_tuple()) {
             (Term::Atom(name), _) => (name, None),
@@ -83,27 +79,12 @@ fn read_options(settings: &Settings) -> Result<(lower::Options, ssa::Options), B
             _ => continue,
         };
         match (name.as_str(), value) {
-            ("export_all", None) => lowering.export_all = true,
-            ("no_line_info", value) => no_lines = no_lines.or(Some(value.is_none_or(|on| *on == true.into()))),
-            ("line_coverage", None) => lowering.line_coverage = true,
-            ("inline_list_funcs", None) => lowering.inline_list_funcs = true,
-            ("inline", None) => inline = inline.or(Some(true)),
-            ("no_inline", None) => inline = Some(false),
-            ("inline", Some(functions)) => lowering.inline.extend(lower::function_names(functions)),
-            ("inline_size", Some(size)) => {
-                inline_size = inline_size.or(size.as_i64().and_then(|size| size.try_into().ok()))
-            }
             ("check_assumptions", None) => passes.check_assumptions = true,
             ("without", Some(pass)) => passes.disable(optimisation(pass)?),
             _ => {}
         }
     }
-    lowering.inline_size = (inline == Some(true)).then(|| inline_size.unwrap_or(DEFAULT_INLINE_SIZE));
-    lowering.no_line_info = no_lines == Some(true);
-    if settings.options.contains(&atom!("no_copt").into()) {
-        (lowering.inline, lowering.inline_size, lowering.inline_list_funcs) = Default::default();
-    }
-    Ok((lowering, passes))
+    Ok(passes)
 }
 
 fn optimisation(name: &Term) -> Result<ssa::Pass, Box<Problem>> {

@@ -27,7 +27,6 @@ mod crypt_file;
 mod docs;
 mod environment;
 mod eunit;
-mod expand;
 mod explain;
 mod input;
 mod listings;

@@ -12,7 +12,7 @@ use crate::input::Format;
 use crate::listings::{Notation, Point};
 use crate::options::as_directive;
 use crate::unit::{Step, Unit, internal_error};
-use crate::{chunks, docs, expand, makedep, transform};
+use crate::{chunks, docs, makedep, transform};
 
 /// A pass: its name, whether a unit needs it, and what it does.
 type Pass = (&'static str, fn(&Unit) -> bool, fn(&mut Unit) -> Step);
@@ -123,7 +123,7 @@ fn validated(unit: &mut Unit) -> Step {
 }
 
 fn expand_records(unit: &mut Unit) -> Step {
-    expand::module(&mut unit.forms, unit.options.release);
+    unit.forms = lower::expand(&unit.forms, &lower::Options::read(unit.options.release, unit.options.terms()));
     Ok(())
 }
 

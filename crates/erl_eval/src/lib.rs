@@ -27,7 +27,6 @@ mod interpreter;
 mod load;
 mod machine;
 mod native;
-mod segments;
 mod session;
 mod translate;
 

@@ -87,14 +87,10 @@ pub(crate) fn module(file: &str, forms: &[Form], precision: Precision, export_al
         Precision::Columns => locations.get(line as usize).copied().unwrap_or_default(),
     };
 
-    let export_all = export_all || directives(forms).any(|directive| *directive.option == atom!("export_all").into());
-    let inline = directives(forms).filter_map(|directive| match directive.option.as_tuple()? {
-        [tag, functions] if *tag == atom!("inline").into() => Some(lower::function_names(functions)),
-        _ => None,
-    });
-    let inline = inline.flatten().collect();
-    let (options, arena) =
-        (lower::Options { export_all, inline, ..lower::Options::default() }, lower::Arena::default());
+    let mut options =
+        lower::Options::read(term::Release::default(), directives(forms).map(|directive| directive.option));
+    options.export_all |= export_all;
+    let arena = lower::Arena::default();
     let core =
         lower::module(renumbered.as_deref().unwrap_or(forms), file, &options, &arena).map_err(|mut problems| {
             problems.iter_mut().for_each(|problem| problem.location = problem.location.map(|at| locate(at.line())));

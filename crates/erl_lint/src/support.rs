@@ -2,10 +2,11 @@
 
 use diagnostic::Location;
 use erl_parse::ast::{Expr, ExprKind};
+use erl_parse::constant::{Dialect, evaluate};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use term::print::Format;
-use term::{Atom, FunctionName, Mfa, Term, recurse};
+use term::{Atom, FunctionName, Mfa, Term};
 
 /// The leaves of a deep list; any other term is its own leaf.
 pub(crate) fn flatten(term: &Term) -> Vec<&Term> {
@@ -91,28 +92,9 @@ pub(crate) fn list_parts(list: &Expr) -> impl Iterator<Item = &Expr> {
     })
 }
 
-/// Applies a pure function of module `erlang`; `None` if it fails.
-pub(crate) fn apply(function: Atom, arguments: &[Term]) -> Option<Term> {
-    term::bif::call(qualified(Atom::ERLANG, called(function, arguments)), arguments)?.ok()
-}
-
 /// The value of an expression made of numbers, atoms, tuples, lists and strict operators.
 pub(crate) fn constant(expr: &Expr) -> Option<Term> {
-    match &expr.kind {
-        ExprKind::Integer(value) => Some(Term::Integer(*value)),
-        ExprKind::BigInteger(value) => Some(Term::BigInteger(value.clone())),
-        ExprKind::Char(value) => Some(u32::from(*value).into()),
-        ExprKind::Float(value) => Some(Term::Float(*value)),
-        ExprKind::Atom(value) => Some(Term::Atom(*value)),
-        ExprKind::Nil => Some(Term::Nil),
-        ExprKind::Tuple(elements) => {
-            recurse(|| elements.iter().map(constant).collect::<Option<Vec<_>>>()).map(Term::tuple)
-        }
-        ExprKind::Cons(head, tail) => recurse(|| Some(Term::cons(constant(head)?, constant(tail)?))),
-        ExprKind::UnaryOp(op, operand) => recurse(|| apply(op.atom(), &[constant(operand)?])),
-        ExprKind::BinaryOp(op, left, right) => recurse(|| apply(op.atom(), &[constant(left)?, constant(right)?])),
-        _ => None,
-    }
+    evaluate(expr, Dialect::Operators).ok()
 }
 
 pub(crate) fn is_atomic(expr: &Expr) -> bool {

@@ -5,6 +5,7 @@ use erl_parse::ast::{
     Attribute, Form, Name, RecordDefinition, RecordName, RecordType, Spec, Type, TypeDefinition, TypeDefinitionKind,
     TypeKind,
 };
+use erl_parse::constant::apply;
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::print::Format;
 use term::{Atom, FunctionName, Mfa, Release, Term, atom, recurse};
@@ -16,9 +17,7 @@ use crate::notices::check_retired;
 use crate::options::Warn;
 use crate::records::{Known, RecordProblem, Records, check_field, repeated_field};
 use crate::report::{Entry, Place};
-use crate::support::{
-    Names, apply, called, function_names, function_term, is_integer, parameters, qualified, reachable,
-};
+use crate::support::{Names, called, function_names, function_term, is_integer, parameters, qualified, reachable};
 
 problems! {
     /// A mistake in a type, a spec or a callback.

@@ -1,18 +1,10 @@
 //! Constant guard expressions, as `-if` takes them.
 
-use term::{Atom, FunctionName, Map, Mfa, Release, Term, bif, recurse};
+use term::{Atom, FunctionName, Release, Term, recurse};
 
-use crate::ast::{BinaryOp, Expr, ExprKind, MapOp};
+use crate::ast::{BinaryOp, Expr, ExprKind};
+use crate::constant::{self, Dialect, bif_name};
 use crate::internal::is_guard_bif;
-use crate::{literal, normalise};
-
-/// The name of the function that `callee` names, bare or in `erlang`.
-fn bif_name(callee: &Expr) -> Option<Atom> {
-    match &callee.kind {
-        ExprKind::Remote(module, function) if module.as_atom() == Some(Atom::ERLANG) => function.as_atom(),
-        _ => callee.as_atom(),
-    }
-}
 
 fn is_guard_operator(op: BinaryOp) -> bool {
     !matches!(op, BinaryOp::Send | BinaryOp::Append | BinaryOp::Remove)
@@ -54,33 +46,5 @@ pub fn is_guard_expr(expr: &Expr, release: Release, is_extra: &dyn Fn(Atom, &[Ex
 
 /// The value of a guard expression without variables, or none if it fails. `extra` answers local calls before any BIF.
 pub fn evaluate(expr: &Expr, extra: &dyn Fn(Atom, &[Expr]) -> Option<Term>) -> Option<Term> {
-    let mut value = |part: &Expr| recurse(|| evaluate(part, extra));
-    let apply = |function, arguments: &[Term]| {
-        bif::call(Mfa { module: Atom::ERLANG, function, arity: arguments.len() as u32 }, arguments)?.ok()
-    };
-    match &expr.kind {
-        ExprKind::Cons(head, tail) => Some(Term::cons(value(head)?, value(tail)?)),
-        ExprKind::Tuple(elements) => elements.iter().map(value).collect::<Option<Vec<_>>>().map(Term::tuple),
-        ExprKind::Binary(segments) => literal::binary(segments, &mut value),
-        ExprKind::Map(base, fields) => {
-            let mut map = base.as_deref().map_or(Some(Map::default()), |base| value(base)?.as_map().cloned())?;
-            for field in fields {
-                if map.insert(value(&field.key)?, value(&field.value)?).is_none() && field.op == MapOp::Exact {
-                    return None;
-                }
-            }
-            Some(map.into())
-        }
-        ExprKind::UnaryOp(op, operand) => apply(op.atom(), &[value(operand)?]),
-        ExprKind::BinaryOp(op @ (BinaryOp::AndAlso | BinaryOp::OrElse), left, right) => {
-            let left = value(left)?.as_atom()?.as_bool()?;
-            if left == (*op == BinaryOp::OrElse) { Some(left.into()) } else { value(right) }
-        }
-        ExprKind::BinaryOp(op, left, right) => apply(op.atom(), &[value(left)?, value(right)?]),
-        ExprKind::Call(callee, arguments) => callee
-            .as_atom()
-            .and_then(|name| extra(name, arguments))
-            .or_else(|| apply(bif_name(callee)?, &arguments.iter().map(value).collect::<Option<Vec<_>>>()?)),
-        _ => normalise(expr).ok(),
-    }
+    constant::evaluate(expr, Dialect::Guard(extra)).ok()
 }

@@ -12,15 +12,21 @@
 
 pub mod abstract_format;
 pub mod ast;
+#[doc(hidden)]
+pub mod constant;
 mod directives;
 pub mod guard;
 pub mod internal;
 mod literal;
 mod parser;
+#[doc(hidden)]
+pub mod segment;
 mod visitors;
 mod walks;
 
+#[doc(inline)]
+pub use constant::NotATerm;
 pub use directives::{Directive, directives};
-pub use literal::{NotATerm, abstract_term, normalise};
+pub use literal::{abstract_term, normalise};
 pub use parser::{parse_exprs, parse_form, parse_term, parse_term_expr};
 pub use visitors::{visit, visit_mut};

@@ -1,52 +1,25 @@
 //! Bit syntax, for building and for matching.
 
 use erl_parse::ast::{self, ExprKind};
+use erl_parse::segment::SegmentType;
 use smallvec::SmallVec;
 use term::{Bits, Term};
 
 use crate::expr::Exprs;
-use crate::ops::{Endian, Format, Line, Segment, SegmentKind};
+use crate::ops::{Endian, Format, Line, Segment, SegmentKind, Test};
 use crate::pattern::Head;
-use crate::tree::{Expr, Op, Pattern, SegmentPattern, Size};
+use crate::tree::{Expr, Failure, Op, Pattern, SegmentPattern, Size};
 use crate::{Lowerer, fold};
 
 /// Sizes in patterns from here up are left to the instructions for computed sizes.
 const MAX_FIXED_BITS: u64 = 1 << 23;
 
+/// How many constants in native byte order may stand in a row as segments of their own.
+const MAX_NATIVE_RUN: usize = 8;
+
 /// The format that a segment's specifiers and their defaults give, and its default size.
 fn format_of(segment: &ast::Segment) -> (Format, Term) {
-    let (mut format, mut unit) = (Format::INTEGER, None);
-    for specifier in segment.specifiers.iter().flatten() {
-        match specifier.name.as_str() {
-            "float" => format.kind = SegmentKind::Float,
-            "binary" | "bytes" => (format.kind, format.unit) = (SegmentKind::Bits, 8),
-            "bitstring" | "bits" => format.kind = SegmentKind::Bits,
-            "utf8" => format.kind = SegmentKind::Utf8,
-            "utf16" => format.kind = SegmentKind::Utf16,
-            "utf32" => format.kind = SegmentKind::Utf32,
-            "little" => format.endian = Endian::Little,
-            "native" => format.endian = Endian::Native,
-            "signed" => format.signed = true,
-            "unit" => unit = specifier.value.as_ref().and_then(Term::as_i64),
-            _ => {}
-        }
-    }
-    format.unit = unit.map_or(format.unit, |unit| unit.clamp(1, 256) as u16);
-    let size = match format.kind {
-        SegmentKind::Integer => 8.into(),
-        SegmentKind::Float => 64.into(),
-        SegmentKind::Bits => {
-            let kind = if segment.size.is_some() { SegmentKind::Bits } else { SegmentKind::AllBits };
-            format = Format { kind, unit: format.unit, ..Format::INTEGER };
-            Term::Nil
-        }
-        SegmentKind::Utf8 => {
-            format = Format { kind: SegmentKind::Utf8, ..Format::INTEGER };
-            Term::Nil
-        }
-        _ => Term::Nil,
-    };
-    (format, size)
+    SegmentType::of(segment).unwrap_or_default().format(segment.size.is_some())
 }
 
 /// The segments of a binary being built, adjacent constants merged.
@@ -55,24 +28,63 @@ struct Construction<'a> {
     segments: SmallVec<[Segment; 4]>,
     arguments: Exprs<'a>,
     constant: Bits,
+    /// The latest segments, if they are constant but for the VM's byte order: how many, and their bits in each order.
+    native: (usize, [Bits; 2]),
 }
 
 impl<'a> Construction<'a> {
     fn push(&mut self, lowerer: &Lowerer<'a>, segment: Segment, value: Expr<'a>, size: Expr<'a>) {
-        if let (Expr::Literal(value), Expr::Literal(size)) = (value, size)
-            && fold::segment(&mut self.constant, segment.format, value, size).is_some()
-        {
-            return;
+        let encode = |bits: &mut Bits, endian| match (value, size) {
+            (Expr::Literal(value), Expr::Literal(size)) => {
+                fold::segment(bits, Format { endian, ..segment.format }, value, size).is_some()
+            }
+            _ => false,
+        };
+        let mut both = [Bits::default(), Bits::default()];
+        let is_native = segment.format.endian == Endian::Native;
+        if is_native && encode(&mut both[0], Endian::Big) && encode(&mut both[1], Endian::Little) {
+            self.flush(lowerer);
+            self.native.0 += 1;
+            self.native.1.iter_mut().zip(&both).for_each(|(run, bits)| run.append(bits));
+        } else {
+            self.end_native(lowerer);
+            if encode(&mut self.constant, segment.format.endian) {
+                return;
+            }
+            self.flush(lowerer);
         }
-        self.flush(lowerer);
         self.segments.push(segment);
         self.arguments.extend([value, size]);
     }
 
+    fn push_bits(&mut self, lowerer: &Lowerer<'a>, bits: Expr<'a>) {
+        self.segments.push(Segment { format: Format::BITSTRING, number: 0 });
+        self.arguments.extend([bits, lowerer.literal(Term::Nil)]);
+    }
+
     fn flush(&mut self, lowerer: &Lowerer<'a>) {
         if !self.constant.is_empty() {
-            self.segments.push(Segment { format: Format::BITSTRING, number: 0 });
-            self.arguments.extend([lowerer.literal(std::mem::take(&mut self.constant)), lowerer.literal(Term::Nil)]);
+            let bits = lowerer.literal(std::mem::take(&mut self.constant));
+            self.push_bits(lowerer, bits);
+        }
+    }
+
+    /// Replaces a long run of constants in native byte order by a choice between two literals.
+    fn end_native(&mut self, lowerer: &Lowerer<'a>) {
+        let (count, orders) = std::mem::take(&mut self.native);
+        if count > MAX_NATIVE_RUN {
+            self.segments.truncate(self.segments.len() - count);
+            self.arguments.truncate(2 * self.segments.len());
+            let one = [Segment { format: Format { endian: Endian::Native, ..Format::INTEGER }, number: 0 }];
+            let probe =
+                lowerer.apply(Line::NONE, Op::Binary(lowerer.slice(&one)), &[1, 16].map(|n| lowerer.literal(n)));
+            let is_big = lowerer.apply(
+                Line::NONE,
+                Op::Test(Test::EXACT_EQUAL),
+                &[probe, lowerer.literal(Bits::from(vec![0, 1]))],
+            );
+            let [big, little] = orders.map(|bits| lowerer.literal(bits));
+            self.push_bits(lowerer, lowerer.choice(Line::NONE, is_big, big, little, Failure::CaseClause));
         }
     }
 }
@@ -117,6 +129,7 @@ impl<'a> Lowerer<'a> {
         if binary.segments.is_empty() {
             return self.literal(binary.constant);
         }
+        binary.end_native(self);
         binary.flush(self);
         self.apply(line, Op::Binary(self.slice(&binary.segments)), &binary.arguments)
     }
@@ -132,6 +145,7 @@ impl<'a> Lowerer<'a> {
     ) {
         let bytes = segment.format == Format::INTEGER && matches!(size, Expr::Literal(Term::Integer(8)));
         if segment.format.kind == SegmentKind::Utf8 || bytes && text.is_ascii() {
+            binary.end_native(self);
             return binary.constant.push(text.as_bytes(), text.len() * 8);
         }
         if text.is_empty() {

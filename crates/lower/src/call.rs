@@ -5,8 +5,9 @@ use erl_parse::ast::{self, ExprKind};
 use term::{Atom, FunctionName, Mfa, Term, atom};
 
 use crate::Lowerer;
+use crate::coverage;
+use crate::declarations::Home;
 use crate::expr::Exprs;
-use crate::module::Target;
 use crate::ops::{Bif, Comparison, Line, Test, TypeTest};
 use crate::scope::Meaning;
 use crate::tree::{Callee, Clause, Expr, Failure, FunctionId, Op, Pattern};
@@ -19,12 +20,18 @@ impl<'a> Lowerer<'a> {
         if arguments.len() > MAX_ARGUMENTS {
             return self.malformed(at, "a call with more than 255 arguments");
         }
+        if let Some(info) = self.declared.record_info(callee, arguments) {
+            return self.literal(info);
+        }
+        if let Some(index) = coverage::counter(callee, arguments) {
+            return self.apply(line, Op::Cover(index), &[]);
+        }
         match &callee.kind {
             ExprKind::Atom(name) => {
                 let lowered = self.arguments(arguments);
-                match self.callees.get(&FunctionName::new(*name, arguments.len() as u32)) {
-                    Some(&Target::Local(id)) => self.apply(line, Op::Call(Callee::Local(id)), &lowered),
-                    Some(&Target::Imported(module)) => self.call_named(line, module, *name, &lowered),
+                match self.declared.home(*name, arguments.len()) {
+                    Some(Home::Local(id)) => self.apply(line, Op::Call(Callee::Local(id)), &lowered),
+                    Some(Home::Imported(module)) => self.call_named(line, module, *name, &lowered),
                     None => self.call_auto_imported(at, *name, &lowered),
                 }
             }
@@ -36,6 +43,9 @@ impl<'a> Lowerer<'a> {
                 {
                     return test;
                 }
+                if self.options.tuple_calls && module.as_atom().is_none() {
+                    return self.tuple_call(line, &parts);
+                }
                 self.call_dynamic(line, &parts)
             }
             _ => {
@@ -45,14 +55,28 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// A call whose module may be a tuple that starts with the real one, and is then passed last.
+    fn tuple_call(&mut self, line: Line, parts: &[Expr<'a>]) -> Expr<'a> {
+        let (mut steps, parts) = self.evaluated(parts);
+        let (object, function) = (parts[0], parts[1]);
+        let first = self.apply(line, Op::Bif(Bif::Element), &[self.literal(1), object]);
+        let size = self.apply(line, Op::Bif(Bif::TupleSize), &[object]);
+        let is_object = self.apply(line, Op::Test(Test::Compare(Comparison::Greater)), &[size, self.literal(0)]);
+        let arguments: Exprs = parts[2..].iter().copied().chain([object, self.literal(Term::Nil)]).collect();
+        let apply = self.call_remote(line, Atom::ERLANG, atom!("apply"), &[first, function, self.list(&arguments)]);
+        let clauses = [
+            Clause { guards: self.slice(&[self.slice(&[is_object])]), ..Clause::new(&[], apply) },
+            Clause::new(&[], self.apply(line, Op::Call(Callee::Dynamic), &parts)),
+        ];
+        steps.push(self.case(line, &[], &clauses, Failure::IfClause));
+        self.sequence(&steps)
+    }
+
     pub(crate) fn call_auto_imported(&mut self, at: Location, name: Atom, arguments: &[Expr<'a>]) -> Expr<'a> {
         let special = match (name.as_str(), arguments) {
-            ("record_info", [Expr::Literal(Term::Atom(what)), Expr::Literal(Term::Atom(record))]) => {
-                self.record_info(*what, *record)
-            }
             ("is_record", [subject, Expr::Literal(Term::Atom(record))]) => self.is_record(*subject, *record),
             _ if name == atom!("module_info") || name == atom!("behaviour_info") => {
-                Some(self.call_remote(self.line(at), self.module, name, arguments))
+                Some(self.call_remote(self.line(at), self.declared.module, name, arguments))
             }
             _ => None,
         };
@@ -260,10 +284,10 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(crate) fn local_fun(&mut self, function: FunctionName) -> Expr<'a> {
-        let module = match self.callees.get(&function) {
-            Some(&Target::Local(id)) => return self.apply(Line::NONE, Op::Closure(id), &[]),
-            Some(&Target::Imported(module)) => module,
-            None if matches!(function.name.as_str(), "module_info" | "behaviour_info") => self.module,
+        let module = match self.declared.home(function.name, function.arity as usize) {
+            Some(Home::Local(id)) => return self.apply(Line::NONE, Op::Closure(id), &[]),
+            Some(Home::Imported(module)) => module,
+            None if matches!(function.name.as_str(), "module_info" | "behaviour_info") => self.declared.module,
             None => Atom::ERLANG,
         };
         self.literal(Mfa { module, function: function.name, arity: function.arity })

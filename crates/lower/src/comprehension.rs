@@ -162,7 +162,7 @@ impl<'a> Lowerer<'a> {
             let inner = self.qualifiers(output, others, rest, built);
             return self.sequence(&[binding, inner]);
         }
-        let is_guard = self.is_guard_test(filter);
+        let is_guard = self.declared.is_guard_test(filter);
         let test = if is_guard { self.guard_test(filter) } else { self.expr(filter) };
         let (kept, skipped) = (self.qualifiers(output, others, rest, built), self.proceed(line, rest, built));
         if !is_guard {

@@ -10,13 +10,6 @@ use crate::ops::Line;
 use crate::pattern::Binding;
 use crate::tree::{Case, Clause, Expr, Failure, Op, Pattern, Receive, Try, Var};
 
-/// The lines that `line_coverage` counts.
-#[derive(Default)]
-pub(crate) struct Coverage {
-    counted: u32,
-    latest: Option<Line>,
-}
-
 /// A branch of a `case`, `if` or `receive`.
 enum Branch<'a> {
     Clause(&'a ast::Clause),
@@ -27,7 +20,6 @@ impl<'a> Lowerer<'a> {
     pub(crate) fn body(&mut self, body: &'a [ast::Expr]) -> Expr<'a> {
         let mut steps = Exprs::new();
         for (index, expr) in body.iter().enumerate() {
-            steps.extend(self.cover(expr));
             steps.push(if index + 1 < body.len() { self.effect(expr) } else { self.expr(expr) });
         }
         if steps.is_empty() {
@@ -48,18 +40,6 @@ impl<'a> Lowerer<'a> {
             }
             _ => self.expr(expr),
         }
-    }
-
-    fn cover(&mut self, expr: &ast::Expr) -> Option<Expr<'a>> {
-        if !self.options.line_coverage || expr.at.is_generated() {
-            return None;
-        }
-        let line = self.line(expr.at);
-        if line.number == 0 || self.coverage.latest.replace(line) == Some(line) {
-            return None;
-        }
-        self.coverage.counted += 1;
-        Some(self.apply(line, Op::Cover(self.coverage.counted), &[]))
     }
 
     pub(crate) fn case(&self, line: Line, subjects: &[Expr<'a>], clauses: &[Clause<'a>], failure: Failure) -> Expr<'a> {
@@ -106,7 +86,6 @@ impl<'a> Lowerer<'a> {
     fn open_clause(&mut self, clause: &'a ast::Clause, binding: Binding) -> Clause<'a> {
         let head = self.head(&clause.patterns, binding);
         let guards = self.guards(&clause.guards);
-        self.coverage.latest = None;
         Clause { guards, body: self.body(&clause.body), ..head }
     }
 
@@ -223,7 +202,6 @@ impl<'a> Lowerer<'a> {
         let steps = self.scoped(|this| {
             let mut steps = Exprs::new();
             for expr in body {
-                steps.extend(this.cover(expr));
                 steps.push(match &expr.kind {
                     ExprKind::MaybeMatch(pattern, value) => {
                         let value = this.expr(value);

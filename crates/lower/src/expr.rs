@@ -1,9 +1,8 @@
 //! Expressions: the dispatch on their kind, data structures and operators.
 
-use std::sync::Arc;
-
 use diagnostic::Location;
 use erl_parse::ast::{self, BinaryOp, ExprKind, MapOp};
+use erl_parse::constant::{Dialect, atomic, evaluate};
 use smallvec::SmallVec;
 use term::{Atom, Map, Mfa, Term, recurse};
 
@@ -40,20 +39,6 @@ impl<'a> Expr<'a> {
 /// The values of `exprs`, if all are literals.
 pub(crate) fn literals<'a>(exprs: &[Expr<'a>]) -> Option<impl DoubleEndedIterator<Item = Term>> {
     exprs.iter().all(|expr| expr.as_literal().is_some()).then(|| exprs.iter().filter_map(Expr::as_literal).cloned())
-}
-
-/// The value of a number, atom, string or `[]`.
-pub(crate) fn atomic(kind: &ExprKind) -> Option<Term> {
-    Some(match kind {
-        ExprKind::Atom(atom) => (*atom).into(),
-        ExprKind::Integer(value) => (*value).into(),
-        ExprKind::BigInteger(value) => Term::BigInteger(Arc::clone(value)),
-        ExprKind::Char(character) => (*character).into(),
-        ExprKind::Float(value) => (*value).into(),
-        ExprKind::String(text) => Term::string(text),
-        ExprKind::Nil => Term::Nil,
-        _ => return None,
-    })
 }
 
 /// The elements of `[A, B | Tail]`, and last its tail.
@@ -132,11 +117,8 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The value of an expression that the language requires to be constant.
-    pub(crate) fn constant(&mut self, expr: &'a ast::Expr) -> Option<&'a Term> {
-        let before = std::mem::replace(&mut self.must_fold, true);
-        let value = self.expr(expr).as_literal();
-        self.must_fold = before;
-        value
+    pub(crate) fn constant(&self, expr: &'a ast::Expr) -> Option<&'a Term> {
+        evaluate(expr, Dialect::GUARD).ok().map(|value| self.term(value))
     }
 
     /// Lowers expressions that the language evaluates side by side.
@@ -256,7 +238,6 @@ impl<'a> Lowerer<'a> {
 
     pub(crate) fn fold(&self, mfa: Mfa, arguments: &[Expr<'a>]) -> Option<Expr<'a>> {
         let values: SmallVec<[Term; 4]> = literals(arguments)?.collect();
-        let value = if self.must_fold { term::bif::call(mfa, &values)?.ok() } else { fold::call(mfa, &values) };
-        value.map(|value| self.literal(value))
+        fold::call(mfa, &values).map(|value| self.literal(value))
     }
 }

@@ -1,8 +1,8 @@
-//! Evaluates operations on constants, unless they would fail or make the code larger than the work they save.
+//! Evaluates operations on constants, unless they would fail, make the code larger than the work they save, or give
+//! another result on another VM.
 
-use term::{Bits, Mfa, Term};
-
-use crate::ops::{Endian, Format, SegmentKind};
+use term::segment::{self, Endian, Format, SegmentKind};
+use term::{Atom, Bits, Mfa, Term};
 
 /// The most bits that a folded integer or a padded segment may have.
 const MAX_BITS: u64 = 1024;
@@ -12,11 +12,44 @@ const MAX_SUBTERMS: usize = 2048;
 
 /// The result of a call, if it is to a pure function that succeeds.
 pub fn call(mfa: Mfa, arguments: &[Term]) -> Option<Term> {
-    let far = |distance: &Term| distance.as_i64().is_none_or(|distance| distance.unsigned_abs() > MAX_BITS);
-    if matches!(mfa.function.as_str(), "bsl" | "bsr") && arguments.last().is_some_and(far) {
+    attempt(mfa, arguments)?.ok().filter(|result| is_small([result]))
+}
+
+/// What a call to a pure function gives on every VM, if that is the same and is quickly found.
+pub(crate) fn attempt(mfa: Mfa, arguments: &[Term]) -> Option<term::bif::Outcome> {
+    let is_slow = |distance: &Term| {
+        distance.as_i64().is_some_and(|by| (MAX_BITS + 1..=term::bif::MAX_INTEGER_BITS).contains(&by.unsigned_abs()))
+    };
+    let name = mfa.function.as_str();
+    if matches!(name, "bsl" | "bsr") && arguments.last().is_some_and(is_slow) {
         return None;
     }
-    term::bif::call(mfa, arguments)?.ok().filter(|result| is_small([result]))
+    let outcome = term::bif::call(mfa, arguments)?;
+    let is_portable = match (&outcome, name) {
+        (Ok(Term::Float(result)), _) if mfa.module != Atom::ERLANG && !is_exact(name, arguments, *result) => false,
+        (Ok(Term::Float(_)), _) => arguments.iter().all(converts_alike),
+        // The size must be a small integer, and a 32-bit VM has fewer of those.
+        (_, "is_record") => arguments.get(2).and_then(Term::as_i64).is_none_or(|size| size.unsigned_abs() < 1 << 27),
+        _ => true,
+    };
+    is_portable.then_some(outcome)
+}
+
+/// Whether a function of `math` is bound to this result. Otherwise the last bit is up to the VM's C library.
+fn is_exact(function: &str, arguments: &[Term], result: f64) -> bool {
+    let whole = |index: usize| arguments[index].to_float().filter(|number| number.fract() == 0.0);
+    match function {
+        "pi" | "tau" | "sqrt" | "ceil" | "floor" | "fmod" => true,
+        "pow" => (whole(0).zip(whole(1)))
+            .is_some_and(|(base, power)| base == 2.0 || power >= 0.0 && result.abs() < 2f64.powi(53)),
+        _ => false,
+    }
+}
+
+/// Whether every VM makes the same float of this. Some round a bignum once, others once for each of its words.
+pub fn converts_alike(number: &Term) -> bool {
+    let Term::BigInteger(big) = number else { return true };
+    big.bits() - big.trailing_zeros().unwrap_or(0) <= f64::MANTISSA_DIGITS.into()
 }
 
 /// Whether a constant made of these parts is worth keeping as a literal.
@@ -45,33 +78,18 @@ pub fn is_small<'t>(parts: impl IntoIterator<Item = &'t Term>) -> bool {
 
 /// Appends a constant segment to `bits`, which is unchanged if the segment is left to run time.
 pub fn segment(bits: &mut Bits, format: Format, value: &Term, size: &Term) -> Option<()> {
-    let length = || u64::try_from(size.as_i64()?).ok()?.checked_mul(format.unit.into());
-    let character = || char::from_u32(value.as_i64()?.try_into().ok()?);
-    let little = match format.endian {
-        Endian::Big => false,
-        Endian::Little => true,
-        Endian::Native => return None,
+    let length = segment::length(format, value, size)? as u64;
+    let is_worthwhile = match (format.kind, value) {
+        _ if format.endian == Endian::Native => false,
+        (SegmentKind::Integer, Term::BigInteger(big)) => length <= MAX_BITS.max(2 * big.bits()),
+        (SegmentKind::Integer, _) => length <= MAX_BITS,
+        // VMs differ in how they narrow a float to 16 bits, and in what they do with one that is too large.
+        (SegmentKind::Float, _) => {
+            converts_alike(value) && (length == 64 || length == 32 && (value.to_float()? as f32).is_finite())
+        }
+        _ => true,
     };
-    let mut integer = |value: &Term, length: u64| bits.push_integer(value, length as usize, little);
-    match (format.kind, value) {
-        (SegmentKind::Integer, Term::BigInteger(big)) => integer(value, length().filter(|&n| n <= 2 * big.bits())?),
-        (SegmentKind::Integer, _) => integer(value, length().filter(|&length| length <= MAX_BITS)?),
-        (SegmentKind::Float, _) => match (length()?, value.to_float()?) {
-            (64, float) => integer(&float.to_bits().into(), 64),
-            (32, float) if (float as f32).is_finite() => integer(&(float as f32).to_bits().into(), 32),
-            _ => None,
-        },
-        (SegmentKind::Utf8, _) => character()?.encode_utf8(&mut [0; 4]).bytes().try_for_each(|b| integer(&b.into(), 8)),
-        (SegmentKind::Utf16, _) => {
-            character()?.encode_utf16(&mut [0; 2]).iter().try_for_each(|&unit| integer(&u32::from(unit).into(), 16))
-        }
-        (SegmentKind::Utf32, _) => integer(&character()?.into(), 32),
-        (SegmentKind::Bits, Term::Bits(source)) => source.slice(0, length()? as usize).map(|part| bits.append(&part)),
-        (SegmentKind::AllBits, Term::Bits(source)) => {
-            source.len().is_multiple_of(format.unit.into()).then(|| bits.append(source))
-        }
-        _ => None,
-    }
+    is_worthwhile.then(|| segment::write(bits, format, value, size))?
 }
 
 /// `Base#{...}`, where `exact` tells for each pair of `keys_and_values` whether the key must be there.

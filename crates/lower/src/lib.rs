@@ -11,12 +11,16 @@ mod binary;
 mod call;
 mod comprehension;
 mod control;
+mod coverage;
+mod declarations;
+mod expand;
 mod expr;
 pub mod fold;
 mod guard;
 mod list_functions;
 mod module;
 pub mod ops;
+mod options;
 mod pattern;
 mod print;
 mod record;
@@ -26,12 +30,12 @@ pub mod tree;
 use bumpalo::Bump;
 use diagnostic::{Location, Problem};
 use erl_parse::ast;
-use rustc_hash::FxHashMap;
-use term::{Atom, FunctionName, Release, Term};
+use term::{Atom, FunctionName, Term};
 
-pub use crate::module::function_names;
+use crate::declarations::Declarations;
+pub use crate::expand::expand;
 use crate::ops::Line;
-use crate::record::Records;
+pub use crate::options::Options;
 use crate::scope::Scope;
 use crate::tree::{Expr, Function, FunctionId, Module, Op};
 
@@ -40,20 +44,8 @@ use crate::tree::{Expr, Function, FunctionId, Module, Op};
 pub struct Arena {
     nodes: Bump,
     terms: typed_arena::Arena<Term>,
-}
-
-/// The compile options that shape the core tree.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    pub release: Release,
-    pub export_all: bool,
-    pub no_line_info: bool,
-    pub line_coverage: bool,
-    /// Functions to inline, whatever their size.
-    pub inline: Vec<FunctionName>,
-    /// Inline every function of at most this many nodes.
-    pub inline_size: Option<u32>,
-    pub inline_list_funcs: bool,
+    /// Functions as `line_coverage` rewrites them.
+    sources: typed_arena::Arena<ast::Function>,
 }
 
 /// Lowers `forms`, which come from `file` until a `-file` attribute says otherwise.
@@ -63,16 +55,14 @@ pub fn module<'a>(
     options: &'a Options,
     arena: &'a Arena,
 ) -> Result<Module<'a>, Vec<Problem>> {
-    Lowerer::new(Atom::new(file), options, arena).module(forms)
+    Lowerer::new(forms, Atom::new(file), options, arena).module(forms)
 }
 
 struct Lowerer<'a> {
     arena: &'a Arena,
     options: &'a Options,
-    module: Atom,
     file: Atom,
-    records: Records<'a>,
-    callees: FxHashMap<FunctionName, module::Target>,
+    declared: Declarations<'a>,
     functions: Vec<Function<'a>>,
     scope: Scope,
     /// The top-level function being lowered, after which its funs are named.
@@ -80,33 +70,26 @@ struct Lowerer<'a> {
     /// While a record's default is lowered, the place of the record expression, which its errors report.
     borrowed_line: Option<Line>,
     in_guard: bool,
-    /// Patterns and the defaults of native records need their values, however large.
-    must_fold: bool,
     loads_nifs: bool,
     /// Expressions lowered so far, as a measure of size.
     nodes: u32,
-    coverage: control::Coverage,
     problems: Vec<Problem>,
 }
 
 impl<'a> Lowerer<'a> {
-    fn new(file: Atom, options: &'a Options, arena: &'a Arena) -> Self {
+    fn new(forms: &'a [ast::Form], file: Atom, options: &'a Options, arena: &'a Arena) -> Self {
         Lowerer {
             arena,
             options,
-            module: Atom::UNDEFINED,
             file,
-            records: Records::default(),
-            callees: FxHashMap::default(),
+            declared: Declarations::new(forms, options),
             functions: Vec::new(),
             scope: Scope::default(),
             enclosing: module::Enclosing::new(FunctionName::new(Atom::UNDEFINED, 0)),
             borrowed_line: None,
             in_guard: false,
-            must_fold: false,
             loads_nifs: false,
             nodes: 0,
-            coverage: control::Coverage::default(),
             problems: Vec::new(),
         }
     }

@@ -6,17 +6,13 @@ use rustc_hash::FxHashSet;
 use term::{Atom, FunctionName, Term, atom};
 
 use crate::Lowerer;
+use crate::coverage::Coverage;
+use crate::declarations::Home;
 use crate::ops::Line;
+use crate::options::function_names;
 use crate::tree::{Clause, Expr, Function, FunctionId, Module, Pattern};
 
 const MAX_ARITY: u32 = 255;
-
-/// What a call by name alone refers to.
-#[derive(Clone, Copy)]
-pub(crate) enum Target {
-    Local(FunctionId),
-    Imported(Atom),
-}
 
 /// The top-level function being lowered.
 pub(crate) struct Enclosing {
@@ -59,24 +55,30 @@ fn fitting_atom(start: &str, end: &str) -> Atom {
     Atom::new(&format!("{}~{checksum:x}{end}", start.chars().take(200).collect::<String>()))
 }
 
-/// The `{Name, Arity}` pairs in the value of an attribute or an option.
-pub fn function_names(value: &Term) -> impl Iterator<Item = FunctionName> {
-    std::iter::once(value).chain(value.elements()).filter_map(|item| match item.as_tuple()? {
-        [Term::Atom(name), Term::Integer(arity)] => Some(FunctionName::new(*name, u32::try_from(*arity).ok()?)),
-        _ => None,
-    })
-}
-
 impl<'a> Lowerer<'a> {
     pub(crate) fn module(mut self, forms: &'a [Form]) -> Result<Module<'a>, Vec<Problem>> {
-        self.declare(forms);
+        for form in forms {
+            if let Form::Function(function) = form {
+                self.new_function(function.name, Line::NONE);
+            }
+        }
         let defined = self.functions.len();
-        let mut next = (0..defined).map(FunctionId::new);
         let mut sizes = Vec::with_capacity(defined);
+        let mut coverage = self.options.line_coverage.then(|| Coverage::new(self.options.release));
+        let mut main_file = None;
         for form in forms {
             match form {
-                Form::Attribute(_, Attribute::File(name, _)) => self.file = Atom::new(name),
-                Form::Function(function) => sizes.push(self.top_level(next.next().expect("declared"), function)),
+                Form::Attribute(_, Attribute::File(name, _)) => {
+                    self.file = Atom::new(name);
+                    main_file.get_or_insert(self.file);
+                }
+                Form::Function(function) => {
+                    let function = match coverage.as_mut().filter(|_| main_file.is_none_or(|main| main == self.file)) {
+                        Some(coverage) => self.arena.sources.alloc(coverage.function(function)),
+                        None => function,
+                    };
+                    sizes.push(self.top_level(FunctionId::new(sizes.len()), function));
+                }
                 _ => {}
             }
         }
@@ -88,25 +90,7 @@ impl<'a> Lowerer<'a> {
         if !self.problems.is_empty() {
             return Err(self.problems);
         }
-        Ok(Module { name: self.module, functions: self.functions, records, used: self.scope.used })
-    }
-
-    fn declare(&mut self, forms: &'a [Form]) {
-        for form in forms {
-            match form {
-                Form::Function(function) => {
-                    let id = self.new_function(function.name, Line::NONE);
-                    self.callees.insert(function.name, Target::Local(id));
-                }
-                Form::Attribute(_, Attribute::Module(name)) => self.module = *name,
-                Form::Attribute(_, Attribute::Import(module, functions)) => {
-                    self.callees.extend(functions.iter().map(|&function| (function, Target::Imported(*module))));
-                }
-                Form::Attribute(_, Attribute::Record(definition)) => self.records.define(definition),
-                Form::Attribute(_, Attribute::ImportRecord(module, names)) => self.records.import(*module, names),
-                _ => {}
-            }
-        }
+        Ok(Module { name: self.declared.module, functions: self.functions, records, used: self.scope.used })
     }
 
     pub(crate) fn new_function(&mut self, name: FunctionName, line: Line) -> FunctionId {
@@ -185,9 +169,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn defined(&mut self, name: FunctionName) -> Option<&mut Function<'a>> {
-        match *self.callees.get(&name)? {
-            Target::Local(id) => Some(self.function(id)),
-            Target::Imported(_) => None,
+        match self.declared.home(name.name, name.arity as usize)? {
+            Home::Local(id) => Some(self.function(id)),
+            Home::Imported(_) => None,
         }
     }
 
@@ -257,7 +241,8 @@ impl<'a> Lowerer<'a> {
 
     fn add_module_info(&mut self) {
         let key = self.scope.new_var();
-        let (patterns, arguments) = (self.slice(&[Pattern::Bind(key)]), [self.literal(self.module), Expr::Var(key)]);
+        let (patterns, arguments) =
+            (self.slice(&[Pattern::Bind(key)]), [self.literal(self.declared.module), Expr::Var(key)]);
         for arity in 0..=1 {
             let body = self.call_remote(Line::NONE, Atom::ERLANG, atom!("get_module_info"), &arguments[..=arity]);
             self.add_exported(atom!("module_info"), &[Clause::new(&patterns[..arity], body)]);

@@ -1,5 +1,6 @@
 //! The primitive operations, shared by the core tree and SSA.
 
+pub use term::segment::{Endian, Format, SegmentKind};
 use term::{Atom, Mfa, atom};
 
 /// A place that stack traces can report.
@@ -118,47 +119,6 @@ pub enum RecordId {
     Local(Atom),
     External(Atom, Atom),
     Anonymous,
-}
-
-/// The type of a segment of a binary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum SegmentKind {
-    Integer,
-    Float,
-    /// A bitstring of a given size.
-    Bits,
-    /// A whole bitstring; in a pattern, the rest.
-    AllBits,
-    Utf8,
-    Utf16,
-    Utf32,
-}
-
-impl SegmentKind {
-    pub fn has_size(self) -> bool {
-        matches!(self, SegmentKind::Integer | SegmentKind::Float | SegmentKind::Bits)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Endian {
-    Big,
-    Little,
-    Native,
-}
-
-/// Everything about a segment but its value and size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Format {
-    pub kind: SegmentKind,
-    pub endian: Endian,
-    pub signed: bool,
-    pub unit: u16,
-}
-
-impl Format {
-    pub const INTEGER: Format = Format { kind: SegmentKind::Integer, endian: Endian::Big, signed: false, unit: 1 };
-    pub const BITSTRING: Format = Format { kind: SegmentKind::AllBits, ..Format::INTEGER };
 }
 
 /// A segment of a binary being built. Its value and its size (`[]` if it has none) are two of the arguments.

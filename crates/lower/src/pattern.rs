@@ -1,11 +1,12 @@
 //! Patterns. Every variable in a lowered pattern is new; repeats become equalities to check afterwards.
 
 use erl_parse::ast::{self, BinaryOp, ExprKind};
+use erl_parse::constant::atomic;
 use smallvec::SmallVec;
 use term::{Atom, Term, recurse};
 
 use crate::Lowerer;
-use crate::expr::{atomic, list_parts};
+use crate::expr::list_parts;
 use crate::scope::{Local, Meaning};
 use crate::tree::{Clause, Expr, Pattern, Var};
 
@@ -81,6 +82,9 @@ impl<'a> Lowerer<'a> {
                 prefix.map_or(Pattern::Never, |prefix| {
                     prefix.into_iter().rfold(rest, |tail, head| self.cons_pattern(Pattern::Literal(head), tail))
                 })
+            }
+            ExprKind::RecordIndex(name, field) => {
+                self.record_index(*name, *field).as_literal().map_or(Pattern::Never, Pattern::Literal)
             }
             _ => self.constant(pattern).map_or(Pattern::Never, Pattern::Literal),
         }

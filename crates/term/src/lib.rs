@@ -18,6 +18,8 @@ mod order;
 pub mod print;
 mod release;
 #[doc(hidden)]
+pub mod segment;
+#[doc(hidden)]
 pub mod size;
 mod term;
 

@@ -9,7 +9,6 @@ use term::{Atom, Bits, Record, Term, atom};
 use super::{Machine, Stop};
 use crate::code::{Construction, Operand, RecordDefinition};
 use crate::native::bad_field;
-use crate::segments;
 
 impl Machine<'_> {
     #[inline]
@@ -113,8 +112,8 @@ impl Machine<'_> {
         let mut parts = construction.segments.iter().copied().zip(arguments.as_chunks().0);
         let mut length = 0_usize;
         for (format, [value, size]) in parts.clone() {
-            length =
-                length.saturating_add(segments::length(format, self.get(value), self.get(size)).ok_or_else(badarg)?);
+            length = length
+                .saturating_add(term::segment::length(format, self.get(value), self.get(size)).ok_or_else(badarg)?);
         }
         let unshared = self.unshared_prefix(construction, arguments);
         let added = (length - unshared.as_ref().map_or(0, Bits::len)) / 8;
@@ -125,7 +124,7 @@ impl Machine<'_> {
         }
         let mut bits = unshared.unwrap_or_default();
         for (format, [value, size]) in parts {
-            segments::write(&mut bits, format, self.get(value), self.get(size)).ok_or_else(badarg)?;
+            term::segment::write(&mut bits, format, self.get(value), self.get(size)).ok_or_else(badarg)?;
         }
         Ok(bits.into())
     }

@@ -21,7 +21,7 @@ use self::calls::Linked;
 pub(crate) use self::exceptions::{Raise, Stop, Trace};
 use self::meter::Meter;
 use crate::code::{Callee, Function, Instruction, Module, NONE, Op, Operand, Register, Rescue, Site};
-use crate::{Error, Interpreter, segments};
+use crate::{Error, Interpreter};
 
 pub(crate) type Dictionary = BTreeMap<Term, Term>;
 
@@ -221,7 +221,7 @@ impl<'a> Machine<'a> {
                     else {
                         fail!()
                     };
-                    let read = segments::read(bits, start as usize, *format, self.get(&arguments[2]));
+                    let read = term::segment::read(bits, start as usize, *format, self.get(&arguments[2]));
                     let Some((value, length)) = read else { fail!() };
                     // Only a part that starts on a byte is shared.
                     self.process.meter.copied(if start % 8 == 0 && matches!(value, Term::Bits(_)) {

@@ -7,7 +7,6 @@ use term::{Atom, Bits, Term, atom};
 
 use super::{Argument, badarg, binary, option};
 use crate::machine::{Process, Stop};
-use crate::segments;
 
 natives! { UNICODE:
     "bin_is_7bit"/1, First, Pure |a| Ok(a[0].as_binary().is_some_and(<[u8]>::is_ascii).into());
@@ -55,7 +54,7 @@ fn to_binary(arguments: &[Term]) -> Outcome {
         return Ok(result(Term::binary(text), problem));
     }
     let mut bits = Bits::default();
-    text.chars().try_for_each(|c| segments::write(&mut bits, output, &c.into(), &8.into())).ok_or_else(badarg)?;
+    text.chars().try_for_each(|c| term::segment::write(&mut bits, output, &c.into(), &8.into())).ok_or_else(badarg)?;
     Ok(result(bits.into(), problem))
 }
 
@@ -97,7 +96,7 @@ fn read(data: &Term, input: Format, highest: char) -> Result<(String, Option<(At
                 let whole = joined.unwrap_or(Ok(part))?;
                 let (Term::Bits(bits), length) = (&whole, whole.bytes()?.len()) else { return Err(badarg()) };
                 let mut at = 0;
-                while let Some((code, size)) = segments::read(bits, at, input, &8.into())
+                while let Some((code, size)) = term::segment::read(bits, at, input, &8.into())
                     && let Some(found) = character(&code)
                 {
                     text.push(found);

@@ -1,8 +1,9 @@
 //! The sizes and types of the segments of binaries.
 
 use diagnostic::Location;
-use erl_parse::ast::{Expr, ExprKind, Segment, Specifier};
-use term::{Atom, FunctionName, Term, atom};
+use erl_parse::ast::{Expr, ExprKind, Segment};
+use erl_parse::segment::{BadSpecifier, SegmentType};
+use term::{FunctionName, Term, atom};
 
 use super::walk::Code;
 use crate::context::Context;
@@ -46,56 +47,6 @@ enum Size {
 impl Size {
     fn of_constant(size: &Expr) -> Option<Size> {
         constant(size).filter(is_integer).map(|value| Size::Known(value.as_i64().unwrap_or(i64::MAX)))
-    }
-}
-
-/// What the specifiers of a segment say.
-#[derive(Default, PartialEq)]
-pub(crate) struct SegmentType {
-    pub kind: Option<Atom>,
-    pub unit: Option<i64>,
-    sign: Option<Atom>,
-    endianness: Option<Atom>,
-}
-
-impl SegmentType {
-    pub fn of(segment: &Segment) -> Result<Self, BinaryProblem> {
-        let mut ty = SegmentType::default();
-        segment.specifiers.iter().flatten().try_for_each(|specifier| ty.add(specifier))?;
-        Ok(ty)
-    }
-
-    fn add(&mut self, Specifier { name, value }: &Specifier) -> Result<(), BinaryProblem> {
-        fn set<T: Copy + PartialEq + Into<Term>>(
-            slot: &mut Option<T>,
-            value: T,
-            property: &'static str,
-        ) -> Result<(), BinaryProblem> {
-            match slot.replace(value) {
-                Some(first) if first != value => Err(BinaryProblem::Conflict(value.into(), first.into(), property)),
-                _ => Ok(()),
-            }
-        }
-        match (name.as_str(), value) {
-            ("integer" | "float" | "binary" | "utf8" | "utf16" | "utf32", None) => set(&mut self.kind, *name, "type"),
-            (alias @ ("bytes" | "bits" | "bitstring"), None) => {
-                set(&mut self.kind, atom!("binary"), "type")?;
-                set(&mut self.unit, if alias == "bytes" { 8 } else { 1 }, "unit")
-            }
-            ("big" | "little" | "native", None) => set(&mut self.endianness, *name, "endianness"),
-            ("signed" | "unsigned", None) => set(&mut self.sign, *name, "sign"),
-            ("unit", Some(Term::Integer(unit @ 1..=256))) => set(&mut self.unit, *unit, "unit"),
-            (_, None) => Err(BinaryProblem::UndefinedType((*name).into())),
-            (_, Some(value)) => Err(BinaryProblem::UndefinedType(Term::tuple([(*name).into(), value.clone()]))),
-        }
-    }
-
-    pub fn is_signed(&self) -> bool {
-        self.sign == Some(atom!("signed"))
-    }
-
-    pub fn kind(&self) -> &'static str {
-        self.kind.map_or("integer", Atom::as_str)
     }
 }
 
@@ -166,7 +117,8 @@ pub(crate) fn check_string_segment(cx: &mut Context<'_>, segment: &Segment) -> b
 /// Checks that size and specifiers agree, and tells whether the segment is a binary of any length.
 fn segment_type(cx: &mut Context<'_>, segment: &Segment, size: Size) -> bool {
     let error = match SegmentType::of(segment) {
-        Err(error) => error,
+        Err(BadSpecifier::Undefined(specifier)) => BinaryProblem::UndefinedType(specifier),
+        Err(BadSpecifier::Conflict(second, first, property)) => BinaryProblem::Conflict(second, first, property),
         Ok(ty) => match (ty.kind(), size, ty.unit) {
             ("binary", ..) => return matches!(size, Size::Default | Size::All),
             (_, Size::Default, None) => return false,

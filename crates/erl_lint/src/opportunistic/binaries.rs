@@ -9,8 +9,8 @@ use super::heads::Head;
 use super::problems::{Failure, NoMatch};
 use super::value::Value;
 use super::{Advisor, Context};
-use crate::code::binaries::SegmentType;
 use crate::support::{constant, is_integer};
+use erl_parse::segment::SegmentType;
 
 const LARGEST_CODE_POINT: i64 = 0x10FFFF;
 

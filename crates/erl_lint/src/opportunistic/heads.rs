@@ -5,8 +5,8 @@ use term::{Atom, Term, recurse};
 
 use super::value::Value;
 use super::{Advisor, Context};
-use crate::code::binaries::SegmentType;
 use crate::support::{constant, list_parts};
+use erl_parse::segment::SegmentType;
 
 /// Records with more fields are not spelled out.
 const WIDEST_RECORD: usize = 64;

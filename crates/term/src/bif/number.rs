@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use num_bigint::BigInt;
-use num_traits::{FromPrimitive, Signed, ToPrimitive};
+use num_traits::{FromPrimitive, Signed};
 
 use super::{Bif, Outcome, badarg};
 use crate::{Term, atom};
@@ -88,11 +88,17 @@ impl Term {
     }
 
     /// The number as a float, if it is a number within the range of floats.
+    ///
+    /// A bignum is rounded once for each of its words, as by a 64-bit VM of OTP 29.0.
     pub fn to_float(&self) -> Option<f64> {
         match self {
             Term::Float(value) => Some(*value),
             Term::Integer(value) => Some(*value as f64),
-            Term::BigInteger(value) => value.to_f64().filter(|value| value.is_finite()),
+            Term::BigInteger(value) => {
+                let words = value.iter_u64_digits().rev();
+                let magnitude = words.fold(0.0, |high, word| high * 2f64.powi(64) + word as f64);
+                magnitude.is_finite().then_some(if value.is_negative() { -magnitude } else { magnitude })
+            }
             _ => None,
         }
     }

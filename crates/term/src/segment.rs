@@ -1,10 +1,52 @@
-//! Reading and writing the segments of a binary.
+//! Reading and writing the segments of a binary, for the parser's constants, the compiler and the interpreter.
+//! Internal to ecc: this API may change in any release.
 
 use std::sync::Arc;
 
-use lower::ops::{Endian, Format, SegmentKind};
 use num_bigint::{BigInt, Sign};
-use term::{Bits, Term};
+
+use crate::{Bits, Term};
+
+/// The type of a segment of a binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SegmentKind {
+    Integer,
+    Float,
+    /// A bitstring of a given size.
+    Bits,
+    /// A whole bitstring; in a pattern, the rest.
+    AllBits,
+    Utf8,
+    Utf16,
+    Utf32,
+}
+
+impl SegmentKind {
+    pub fn has_size(self) -> bool {
+        matches!(self, SegmentKind::Integer | SegmentKind::Float | SegmentKind::Bits)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Endian {
+    Big,
+    Little,
+    Native,
+}
+
+/// Everything about a segment but its value and size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Format {
+    pub kind: SegmentKind,
+    pub endian: Endian,
+    pub signed: bool,
+    pub unit: u16,
+}
+
+impl Format {
+    pub const INTEGER: Format = Format { kind: SegmentKind::Integer, endian: Endian::Big, signed: false, unit: 1 };
+    pub const BITSTRING: Format = Format { kind: SegmentKind::AllBits, ..Format::INTEGER };
+}
 
 fn is_little(format: Format) -> bool {
     format.endian == Endian::Little || format.endian == Endian::Native && cfg!(target_endian = "little")
@@ -20,7 +62,7 @@ fn sized(format: Format, size: &Term) -> Option<usize> {
 }
 
 /// How many bits a segment adds, at most, unless it is invalid.
-pub(crate) fn length(format: Format, value: &Term, size: &Term) -> Option<usize> {
+pub fn length(format: Format, value: &Term, size: &Term) -> Option<usize> {
     match (format.kind, value) {
         (SegmentKind::AllBits, Term::Bits(bits)) => bits.len().is_multiple_of(format.unit.into()).then(|| bits.len()),
         (SegmentKind::Bits, Term::Bits(bits)) => sized(format, size).filter(|&length| length <= bits.len()),
@@ -31,8 +73,8 @@ pub(crate) fn length(format: Format, value: &Term, size: &Term) -> Option<usize>
     }
 }
 
-/// Appends a segment that has a [`length`].
-pub(crate) fn write(bits: &mut Bits, format: Format, value: &Term, size: &Term) -> Option<()> {
+/// Appends a segment that has a [`length`]. If its value is unfit, `bits` stays as it was.
+pub fn write(bits: &mut Bits, format: Format, value: &Term, size: &Term) -> Option<()> {
     let character = || char::from_u32(value.as_i64()?.try_into().ok()?);
     let little = is_little(format);
     match (format.kind, value) {
@@ -54,7 +96,7 @@ pub(crate) fn write(bits: &mut Bits, format: Format, value: &Term, size: &Term) 
 }
 
 /// The value of the segment at bit `start`, and its length.
-pub(crate) fn read(bits: &Arc<Bits>, start: usize, format: Format, size: &Term) -> Option<(Term, usize)> {
+pub fn read(bits: &Arc<Bits>, start: usize, format: Format, size: &Term) -> Option<(Term, usize)> {
     let (left, little) = (bits.len() - start, is_little(format));
     let unit =
         |offset: usize, length: usize| (offset + length <= left).then(|| word(bits, start + offset, length, little));
@@ -108,7 +150,7 @@ fn big_integer(bits: &Bits, start: usize, length: usize, format: Format) -> Opti
     };
     let negative = format.signed && value.bit(length as u64 - 1);
     let value = if negative { value - (BigInt::from(1) << length) } else { value };
-    (value.bits() <= term::bif::MAX_INTEGER_BITS).then(|| value.into())
+    (value.bits() <= crate::bif::MAX_INTEGER_BITS).then(|| value.into())
 }
 
 /// The float that these bits spell, if it is a finite one.

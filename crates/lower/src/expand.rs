@@ -10,13 +10,14 @@ use std::mem;
 
 use diagnostic::Location;
 use erl_parse::ast::{
-    Attribute, BinaryOp, Clause, Comprehension, Expr, ExprKind, FieldDefinition, Form, GeneratorPattern, MapField,
-    Qualifier, Record, RecordName, Template,
+    BinaryOp, Clause, Comprehension, Expr, ExprKind, Form, GeneratorPattern, MapField, Qualifier, Record, RecordName,
+    Template,
 };
-use erl_parse::guard::is_guard_expr;
-use erl_parse::internal::{is_auto_imported, is_old_type_test};
-use rustc_hash::FxHashMap;
-use term::{Atom, FunctionName, Release, Term, atom, recurse};
+use erl_parse::internal::is_auto_imported;
+use term::{Atom, FunctionName, Term, atom, recurse};
+
+use crate::declarations::{Declarations, Home, Initial, TupleRecord};
+use crate::options::Options;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Context {
@@ -25,36 +26,25 @@ enum Context {
     Pattern,
 }
 
-pub(crate) fn module(forms: &mut [Form], release: Release) {
-    let mut expander = Expander { release, records: FxHashMap::default(), homes: FxHashMap::default(), variables: 0 };
-    for form in forms.iter() {
-        match form {
-            Form::Function(function) => _ = expander.homes.insert(function.name, None),
-            Form::Attribute(_, Attribute::Import(module, names)) => {
-                expander.homes.extend(names.iter().map(|name| (*name, Some(*module))))
-            }
-            Form::Attribute(_, Attribute::Record(record)) if !record.native => {
-                _ = expander.records.insert(record.name, record.fields.clone())
-            }
-            _ => {}
-        }
-    }
-    for form in forms {
+/// The forms without tuple records, and with the module of every call that leaves it out.
+pub fn expand(forms: &[Form], options: &Options) -> Vec<Form> {
+    let mut expander = Expander { options, declared: &Declarations::new(forms, options), variables: 0 };
+    let mut expanded = forms.to_vec();
+    for form in &mut expanded {
         if let Form::Function(function) = form {
             expander.clauses(&mut function.clauses);
         }
     }
+    expanded
 }
 
-struct Expander {
-    release: Release,
-    records: FxHashMap<Atom, Vec<FieldDefinition>>,
-    /// The module of each imported function, and `None` for each local one.
-    homes: FxHashMap<FunctionName, Option<Atom>>,
+struct Expander<'a> {
+    options: &'a Options,
+    declared: &'a Declarations<'a>,
     variables: u32,
 }
 
-impl Expander {
+impl Expander<'_> {
     fn clauses(&mut self, clauses: &mut [Clause]) {
         for clause in clauses {
             self.each(&mut clause.patterns, Context::Pattern);
@@ -65,12 +55,9 @@ impl Expander {
 
     fn guard_test(&mut self, test: &mut Expr) {
         if let ExprKind::Call(callee, arguments) = &mut test.kind
-            && let ExprKind::Atom(name) = &mut callee.kind
-            && let function = FunctionName::new(*name, arguments.len() as u32)
-            && is_old_type_test(function, self.release)
-            && !self.homes.contains_key(&function)
+            && let Some(modern) = self.declared.modern_test(callee, arguments.len())
         {
-            *name = Atom::new(&format!("is_{}", name.as_str()));
+            callee.kind = ExprKind::Atom(modern);
         }
         self.expr(test, Context::Guard);
     }
@@ -169,7 +156,7 @@ impl Expander {
         for qualifier in qualifiers {
             match qualifier {
                 Qualifier::Zip(_, zipped) => self.qualifiers(zipped),
-                Qualifier::Filter(test) if self.is_guard_test(test) => self.guard_test(test),
+                Qualifier::Filter(test) if self.declared.is_guard_test(test) => self.guard_test(test),
                 Qualifier::Filter(test) => self.expr(test, Context::Body),
                 Qualifier::Generator(generator) => {
                     self.expr(&mut generator.source, Context::Body);
@@ -184,29 +171,19 @@ impl Expander {
         }
     }
 
-    /// Whether a filter fails quietly, as a guard does. That also depends on the defaults of the records that it builds.
-    fn is_guard_test(&mut self, test: &Expr) -> bool {
-        let release = self.release;
-        let vanishes = |name: Atom, arguments: &[Expr]| {
-            name == atom!("record_info") || is_old_type_test(FunctionName::new(name, arguments.len() as u32), release)
-        };
-        is_guard_expr(test, release, &vanishes) && {
-            let mut expanded = test.clone();
-            self.guard_test(&mut expanded);
-            is_guard_expr(&expanded, release, &|_, _| false)
-        }
-    }
-
     /// What a node becomes. Its parts are expanded afterwards.
     fn replacement(&mut self, kind: &mut ExprKind, build: &Builder, context: Context) -> Option<Expr> {
         match kind {
             ExprKind::RecordIndex(record, field) => {
-                self.position(*record, field.atom).map(|position| build.literal(position))
+                Some(build.literal(self.declared.record_index(*record, field.atom)?))
             }
-            ExprKind::RecordField(value, RecordName::Local(record), field) => {
-                let position = build.literal(self.position(*record, field.atom)?);
-                let checked = self.checked(build.take(value), *record, build, context)?;
-                Some(build.bif("element", vec![position, checked]))
+            ExprKind::RecordField(value, record, field) => {
+                let layout = self.declared.tuple_record(*record)?;
+                let (position, mut value) = (build.literal(layout.index(field.atom)? + 1), build.take(value));
+                if !self.options.no_strict_record_tests {
+                    value = self.checked(value, layout, build, context);
+                }
+                Some(build.bif("element", vec![position, value]))
             }
             ExprKind::Record(record) => self.record(record, build, context),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, build),
@@ -215,81 +192,70 @@ impl Expander {
     }
 
     fn record(&mut self, record: &mut Record, build: &Builder, context: Context) -> Option<Expr> {
-        let RecordName::Local(name) = record.name else { return None };
-        let definitions = self.records.get(&name)?;
-        let fields = mem::take(&mut record.fields).into_iter().map(|field| (field.name.as_atom(), field.value));
+        let layout = self.declared.tuple_record(record.name)?;
         let Some(base) = record.base.take() else {
-            let mut given: FxHashMap<_, _> = fields.collect();
-            let others =
-                given.remove(&None).or((context == Context::Pattern).then(|| build.variable(Atom::UNDERSCORE)));
-            let values = definitions.iter().map(|field| {
-                let value =
-                    given.remove(&Some(field.name.atom)).or_else(|| others.clone()).or_else(|| field.default.clone());
-                value.unwrap_or_else(|| build.literal(Atom::UNDEFINED))
-            });
-            return Some(build.node(ExprKind::Tuple([build.literal(name)].into_iter().chain(values).collect())));
+            // The given values are moved, so that nested records are not copied once for each level.
+            let mut elements = vec![build.literal(layout.tag)];
+            let given = record.fields.iter_mut().filter_map(|f| Some((f.name.as_atom()?, build.take(&mut f.value))));
+            let given: Vec<_> = given.collect();
+            elements.extend(layout.initials(&record.fields)?.into_iter().map(|initial| match initial {
+                Initial::Default(_) | Initial::Undefined if context == Context::Pattern => {
+                    build.variable(Atom::UNDERSCORE)
+                }
+                _ => initial.expr().cloned().unwrap_or_else(|| build.literal(Atom::UNDEFINED)),
+            }));
+            for (field, value) in given {
+                elements[layout.index(field)? as usize] = value;
+            }
+            return Some(build.node(ExprKind::Tuple(elements)));
         };
         // The new values are computed before the record is.
-        let (mut steps, mut updated) = (Vec::new(), self.checked(base, name, build, context)?);
-        for (field, value) in fields {
-            let variable = self.fresh_variable(build);
-            steps.push(build.node(ExprKind::Match(variable.clone().into(), value.into())));
-            updated = build.bif("setelement", vec![build.literal(self.position(name, field?)?), updated, variable]);
+        let (mut steps, mut updated) = (Vec::new(), self.checked(base, layout, build, context));
+        for field in mem::take(&mut record.fields) {
+            let (variable, index) = (self.fresh_variable(build), layout.index(field.name.as_atom()?)?);
+            steps.push(build.node(ExprKind::Match(variable.clone().into(), field.value.into())));
+            updated = build.bif("setelement", vec![build.literal(index + 1), updated, variable]);
         }
         steps.push(updated);
         Some(build.node(ExprKind::Block(steps)))
     }
 
     /// An expression that gives `value` if it is such a record, and otherwise fails, or in a guard gives `false`.
-    fn checked(&mut self, value: Expr, record: Atom, build: &Builder, context: Context) -> Option<Expr> {
+    fn checked(&mut self, value: Expr, record: &TupleRecord, build: &Builder, context: Context) -> Expr {
         if context != Context::Body {
-            let test = self.record_test(value.clone(), record, build)?;
-            return Some(build.node(ExprKind::BinaryOp(BinaryOp::AndAlso, test.into(), value.into())));
+            let test = build.record_test(value.clone(), record);
+            return build.node(ExprKind::BinaryOp(BinaryOp::AndAlso, test.into(), value.into()));
         }
         let variable = self.fresh_variable(build);
         let clause = |guards, body| Clause { at: build.0, patterns: vec![variable.clone()], guards, body: vec![body] };
         let reason = build.node(ExprKind::Tuple(vec![build.literal(atom!("badrecord")), variable.clone()]));
-        let is_record = self.record_test(variable.clone(), record, build)?;
+        let is_record = build.record_test(variable.clone(), record);
         let clauses =
             vec![clause(vec![vec![is_record]], variable.clone()), clause(Vec::new(), build.bif("error", vec![reason]))];
-        Some(build.node(ExprKind::Case(value.into(), clauses)))
-    }
-
-    fn record_test(&self, value: Expr, record: Atom, build: &Builder) -> Option<Expr> {
-        let size = self.records.get(&record)?.len() + 1;
-        Some(build.bif("is_record", vec![value, build.literal(record), build.literal(size)]))
+        build.node(ExprKind::Case(value.into(), clauses))
     }
 
     fn call(&self, callee: &mut Expr, arguments: &mut [Expr], build: &Builder) -> Option<Expr> {
-        let atom = Expr::as_atom;
-        if let Some(name) = atom(callee) {
-            if let ("record_info", [what, record]) = (name.as_str(), &*arguments) {
-                let fields = self.records.get(&atom(record)?)?;
-                let names = Term::list(fields.iter().map(|field| field.name.atom.into()));
-                return Some(build.literal(if atom(what)? == atom!("size") {
-                    (fields.len() + 1).into()
-                } else {
-                    names
-                }));
-            }
-            let function = FunctionName::new(name, arguments.len() as u32);
-            let built_in = || is_auto_imported(function, self.release).then_some(Atom::ERLANG);
-            *callee = build.remote(self.homes.get(&function).copied().unwrap_or_else(built_in)?, name);
+        if let Some(info) = self.declared.record_info(callee, arguments) {
+            return Some(build.literal(info));
+        }
+        if let Some(name) = callee.as_atom() {
+            let is_bif = is_auto_imported(FunctionName::new(name, arguments.len() as u32), self.options.release);
+            *callee = match self.declared.home(name, arguments.len()) {
+                Some(Home::Imported(module)) => build.remote(module, name),
+                None if is_bif => build.remote(Atom::ERLANG, name),
+                _ => return None,
+            };
         }
         match (&callee.kind, arguments) {
             (ExprKind::Remote(module, function), [value, record])
-                if (atom(module)?, atom(function)?) == (Atom::ERLANG, atom!("is_record"))
-                    && self.records.contains_key(&atom(record)?) =>
+                if (module.as_atom()?, function.as_atom()?) == (Atom::ERLANG, atom!("is_record")) =>
             {
-                self.record_test(build.take(value), atom(record)?, build)
+                let layout = self.declared.tuple_record(RecordName::Local(record.as_atom()?))?;
+                Some(build.record_test(build.take(value), layout))
             }
             _ => None,
         }
-    }
-
-    /// Where a field is in the record's tuple.
-    fn position(&self, record: Atom, field: Atom) -> Option<usize> {
-        Some(self.records.get(&record)?.iter().position(|definition| definition.name.atom == field)? + 2)
     }
 
     fn fresh_variable(&mut self, build: &Builder) -> Expr {
@@ -320,6 +286,10 @@ impl Builder {
 
     fn bif(&self, name: &str, arguments: Vec<Expr>) -> Expr {
         self.node(ExprKind::Call(self.remote(Atom::ERLANG, Atom::new(name)).into(), arguments))
+    }
+
+    fn record_test(&self, value: Expr, record: &TupleRecord) -> Expr {
+        self.bif("is_record", vec![value, self.literal(record.tag), self.literal(record.size())])
     }
 
     fn take(&self, expr: &mut Expr) -> Expr {
