@@ -3,7 +3,7 @@
 -behaviour(compare_code).
 -export([note/4, print/1]).
 
--define(KINDS, [tests, calls, allocations, moves, frame]).
+-define(KINDS, [tests, calls, allocations, copies, moves, frame]).
 -define(SHOWN, 60).
 
 -type costs() :: [non_neg_integer()].
@@ -19,6 +19,8 @@ costs(Code) ->
 
 -spec kind([term()]) -> atom() | {frame, non_neg_integer()}.
 kind([Name, Size | _]) when Name =:= allocate; Name =:= allocate_heap -> {frame, Size};
+kind([update_record, {atom, Hint} | _]) when Hint =/= inplace -> copies;
+kind([bs_create_bin, _, _, _, _, _, {list, [{atom, append} | _]}]) -> copies;
 kind([Name | _]) ->
     case atom_to_list(Name) of
         "test_heap" -> other;

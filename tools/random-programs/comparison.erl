@@ -54,6 +54,7 @@ still_differs(Forms, Program) ->
 %% growth must be no worse than the optimised code's.
 -spec judge(unicode:chardata(), [generator:program()]) -> verdict().
 judge(Source, Programs) ->
+    ok = file:write_file("random_program.erl", unicode:characters_to_binary(Source)),
     Forms = parse(Source),
     maybe
         {ok, Plain} ?= reference(Forms, Programs, ?UNOPTIMISED),
@@ -135,11 +136,11 @@ start_vm() ->
     put(vm, Peer),
     ok.
 
-%% Leaves the file for ecc to compile.
+%% A sum gets a line of its own, or the JIT would fuse it with a product in erlc's code and keep the sign of a zero.
 -spec parse(unicode:chardata()) -> [erl_parse:abstract_form()].
 parse(Source) ->
-    ok = file:write_file("random_program.erl", unicode:characters_to_binary(Source)),
-    {ok, Forms} = epp:parse_file("random_program.erl", []),
+    ok = file:write_file("reference.erl", binary:replace(unicode:characters_to_binary(Source), ~" + ", ~"\n+ ", [global])),
+    {ok, Forms} = epp:parse_file("reference.erl", []),
     [Form || Form <- tl(Forms), element(1, Form) =/= eof].
 
 -spec print([erl_parse:abstract_form()]) -> unicode:chardata().

@@ -3,6 +3,7 @@
 use beam_lib::code::{Opcode, Operand as Arg};
 use lower::ops::{Segment, SegmentKind};
 use smallvec::SmallVec;
+use ssa::Pass;
 use ssa::ir::{Operand, Span, Value};
 use term::{Atom, Term, atom};
 
@@ -22,6 +23,14 @@ fn suits(regs: &Registers, kind: SegmentKind, constant: Operand) -> bool {
     })
 }
 
+/// The value and the size of a constant bitstring that fits in a small integer.
+fn as_integer(text: &Term, unit: u16) -> Option<(i64, i64)> {
+    let Term::Bits(bits) = text else { return None };
+    let length = Some(bits.len()).filter(|length| (1..=56).contains(length) && length.is_multiple_of(unit.into()))?;
+    let padded = bits.padded_bytes().iter().fold(0, |value, &byte| value << 8 | i64::from(byte));
+    Some((padded >> (length.next_multiple_of(8) - length), length as i64))
+}
+
 pub(crate) fn binary(regs: &mut Registers, inst: Value, segments: Span, private: bool, on_failure: OnFailure) {
     let function = regs.function;
     let (segments, (args, _)) = (&function.segments[segments.range()], function.args(inst).as_chunks::<2>());
@@ -31,9 +40,21 @@ pub(crate) fn binary(regs: &mut Registers, inst: Value, segments: Span, private:
     });
     let loads: SmallVec<[_; 8]> = loads.collect();
     let (live, failure) = (regs.live(), on_failure.label(regs, inst));
+    let short_strings = regs.options.passes.enabled(Pass::ShortStrings);
     let mut list = Vec::with_capacity(6 * segments.len());
     for (index, (&Segment { format, number }, [value, size])) in segments.iter().zip(loads).enumerate() {
         let text = function.literal(args[index][0]).filter(|_| format.kind == SegmentKind::AllBits && format.unit <= 8);
+        if let Some((value, bits)) = text.and_then(|text| as_integer(text, format.unit)).filter(|_| short_strings) {
+            list.extend([
+                Arg::Atom(atom!("integer")),
+                unsigned(0_u8),
+                unsigned(1_u8),
+                Arg::Nil,
+                Arg::Integer(value),
+                Arg::Integer(bits),
+            ]);
+            continue;
+        }
         if let Some((text, bytes @ [_, ..])) = text.and_then(|text| Some((text, text.as_binary()?)))
             && 8 % format.unit == 0
         {

@@ -1,8 +1,8 @@
 //! The instructions that build terms, take them apart, or call a BIF in place.
 
 use beam_lib::code::{Label, Opcode, Operand as Arg, Register};
-use lower::ops::{Bif, RecordId, Test};
-use ssa::ir::{Function, Op, Operand, Value};
+use lower::ops::{Bif, Comparison, RecordId, Test};
+use ssa::ir::{Function, Op, Operand, Update, Value};
 use ssa::types::{Kinds, Type};
 use term::{Atom, FunctionName, Mfa, Term, atom};
 
@@ -79,30 +79,56 @@ pub(crate) fn record_field(regs: &mut Registers, inst: Value, id: RecordId, on_f
     regs.emit(Opcode::GetRecordField, operands);
 }
 
-pub(crate) fn update_tuple(regs: &mut Registers, inst: Value, size: u32, in_place: bool) {
+pub(crate) fn update_tuple(regs: &mut Registers, inst: Value, size: u32, hint: Update) {
     let args = regs.function.args(inst);
     regs.initialise_slots();
     let tuple = regs.shaped(args[0], Shape::Tuple(size));
     let updates = (1..args.len()).map(|index| match args[index] {
         Operand::Integer(element) if index % 2 == 1 => Arg::Unsigned(element as u64 + 1),
-        _ if in_place => regs.typed(inst, index),
+        _ if hint == Update::InPlace => regs.typed(inst, index),
         value => regs.source(value),
     });
     let (updates, updated): (Args, _) = (updates.collect(), regs.define(inst, false));
-    let hint = Arg::Atom(if in_place { atom!("inplace") } else { atom!("copy") });
+    // The VM compares only a single new element, and one that has just been made is never the old one.
+    let is_new = |value: Value| {
+        matches!(
+            regs.function[value].op,
+            Op::Tuple | Op::Cons | Op::Closure(_) | Op::Binary { .. } | Op::Bif(Bif::Add | Bif::Subtract)
+        )
+    };
+    let hint = Arg::Atom(match (hint, args) {
+        (Update::InPlace, _) => atom!("inplace"),
+        (Update::Reuse, [_, _, element]) if !element.var().is_some_and(is_new) => atom!("reuse"),
+        _ => atom!("copy"),
+    });
     regs.code.push_list(Opcode::UpdateRecord, [hint, Arg::Unsigned(size.into()), tuple, updated], updates);
 }
 
 pub(crate) fn test_as_value(regs: &mut Registers, inst: Value, test: Test) {
-    let mfa = test.mfa().expect("the other tests are always branches");
+    // The JIT has code of its own for only these two of the four orderings.
+    let mirrored = match test {
+        Test::Compare(Comparison::Greater) => Some(Comparison::Less.mfa()),
+        Test::Compare(Comparison::LessOrEqual) => Some(Comparison::GreaterOrEqual.mfa()),
+        _ => None,
+    };
     regs.initialise_slots();
-    call_bif(regs, inst, mfa, Arg::Label(Label::NONE), None);
+    let mfa = mirrored.or(test.mfa()).expect("the other tests are always branches");
+    let mut arguments = typed_arguments(regs, inst);
+    if mirrored.is_some() {
+        arguments.reverse();
+    }
+    call_bif(regs, inst, mfa, arguments, Arg::Label(Label::NONE), None);
+}
+
+fn typed_arguments(regs: &mut Registers, inst: Value) -> Args {
+    (0..regs.function.args(inst).len()).map(|index| regs.typed(inst, index)).collect()
 }
 
 pub(crate) fn bif(regs: &mut Registers, inst: Value, bif: Bif, on_failure: OnFailure) {
     let live = bif.collects_garbage().then(|| regs.live());
     let failure = on_failure.label(regs, inst);
-    call_bif(regs, inst, bif.mfa(), failure, live);
+    let arguments = typed_arguments(regs, inst);
+    call_bif(regs, inst, bif.mfa(), arguments, failure, live);
 }
 
 /// The JIT fuses a product with a sum that goes to the same register, and then skips adding `0`, which would have made
@@ -116,14 +142,14 @@ fn may_add_zero_to_product(function: &Function, inst: Value) -> bool {
     function[inst].op == Op::Bif(Bif::Add) && (is_at_risk(0) || is_at_risk(1))
 }
 
-fn call_bif(regs: &mut Registers, inst: Value, mfa: Mfa, failure: Arg, live: Option<Arg>) {
+fn call_bif(regs: &mut Registers, inst: Value, mfa: Mfa, arguments: Args, failure: Arg, live: Option<Arg>) {
     let opcode = match (live, mfa.arity) {
         (None, arity) => [Opcode::Bif0, Opcode::Bif1, Opcode::Bif2, Opcode::Bif3][arity as usize],
         (Some(_), arity) => [Opcode::GcBif1, Opcode::GcBif2, Opcode::GcBif3][arity as usize - 1],
     };
     let mut operands: Args = (mfa.arity > 0).then_some(failure).into_iter().chain(live).collect();
     operands.push(Arg::Import(mfa));
-    operands.extend((0..mfa.arity as usize).map(|index| regs.typed(inst, index)));
+    operands.extend(arguments);
     operands.push(regs.define(inst, may_add_zero_to_product(regs.function, inst)));
     regs.code.push(opcode, operands);
 }

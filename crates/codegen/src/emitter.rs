@@ -109,7 +109,7 @@ impl Emitter<'_> {
         match op {
             Op::Head | Op::Tail | Op::Element(_) => data::take_part(regs, inst),
             Op::Cons | Op::Tuple => data::build(regs, inst),
-            Op::UpdateTuple { size, in_place } => data::update_tuple(regs, inst, size, in_place),
+            Op::UpdateTuple { size, hint } => data::update_tuple(regs, inst, size, hint),
             Op::Closure(id) => data::closure(regs, inst, self.core.functions[id.index()].name),
             Op::Test(test) => data::test_as_value(regs, inst, test),
             Op::Float(bif) => self.floats.arithmetic(regs, inst, bif),

@@ -3,7 +3,7 @@
 use beam_lib::code::{Opcode, Operand as Arg, Register};
 use lower::ops::{Format, SegmentKind};
 use ssa::ir::{Block, Ensure, Op, Operand, Span, Step, Value};
-use term::atom;
+use term::{Term, atom};
 
 use crate::edges::OnFailure;
 use crate::registers::{Args, Registers};
@@ -25,7 +25,14 @@ fn opening_match(regs: &Registers) -> Option<Value> {
 pub(crate) fn accept_context(regs: &mut Registers) {
     let Some(param) = regs.function.context_param.map(|index| Register::X(index as u16)) else { return };
     if regs.options.annotate {
-        var_info(regs.code, param, atom!("accepts_match_context").into());
+        let context = Term::tuple([atom!("type").into(), Term::tuple([atom!("t_bs_context").into(), 1.into()])]);
+        let resumes =
+            regs.function.always_gets_context && opening_match(regs).is_some_and(|inst| regs.function[inst].safe);
+        var_info(
+            regs.code,
+            param,
+            resumes.then_some(context).into_iter().chain([atom!("accepts_match_context").into()]),
+        );
     }
     if opening_match(regs).is_none() {
         let (next, live) = (regs.code.new_label(), unsigned(regs.function.name.arity));
@@ -40,12 +47,14 @@ pub(crate) fn start(regs: &mut Registers, inst: Value, on_failure: OnFailure) {
     let loaded = regs.load(subject);
     let (live, failure) = (regs.live(), on_failure.label(regs, inst));
     let (subject, context) = (regs.loaded(subject, loaded), regs.define(inst, false));
+    let opens = opening_match(regs) == Some(inst);
     if !regs.function[inst].safe {
         return regs.emit(Opcode::BsStartMatch3, [failure, subject, live, context]);
     }
+    let kind = if opens && regs.function.always_gets_context { atom!("resume") } else { atom!("no_fail") };
     // In this form horus knows the opening match only if it is made in place.
-    let made_in = if opening_match(regs) == Some(inst) { subject } else { context };
-    regs.emit(Opcode::BsStartMatch4, [Arg::Atom(atom!("no_fail")), live, subject, made_in]);
+    let made_in = if opens { subject } else { context };
+    regs.emit(Opcode::BsStartMatch4, [Arg::Atom(kind), live, subject, made_in]);
     if made_in != context {
         regs.emit(Opcode::Move, [made_in, context]);
     }

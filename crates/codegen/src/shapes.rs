@@ -56,7 +56,7 @@ impl Shapes {
             _ => 0,
         };
         if self.0.get(&value).is_none_or(|&seen| seen < size || seen == size && matches!(shape, Shape::Tuple(_))) {
-            var_info(code, register, Term::tuple([atom!("type").into(), shape.to_term()]));
+            var_info(code, register, [Term::tuple([atom!("type").into(), shape.to_term()])]);
             self.0.insert(value, size);
         }
     }
@@ -75,11 +75,15 @@ impl Shapes {
     }
 }
 
-pub(crate) fn var_info(code: &mut Code, register: Register, fact: Term) {
+pub(crate) fn var_info(code: &mut Code, register: Register, facts: impl IntoIterator<Item = Term>) {
     let register = match register {
         Register::X(index) => [atom!("x").into(), u32::from(index).into()],
         Register::Y(index) => [atom!("y").into(), u32::from(index).into()],
     };
-    let note = code.constant(&Term::tuple([atom!("var_info").into(), Term::tuple(register), Term::list([fact])]));
+    let note = code.constant(&Term::tuple([
+        atom!("var_info").into(),
+        Term::tuple(register),
+        Term::list(facts.into_iter().collect::<Vec<_>>()),
+    ]));
     code.push(Opcode::Annotation, [note]);
 }

@@ -197,6 +197,7 @@ impl<'a> Lowerer<'a> {
         let kind = format!("{kind}$^{}", self.enclosing.next_written());
         let line = generators.first().map_or(output.line, |generator| self.line(generator.at));
         let id = self.new_function(FunctionName::new(Atom::UNDEFINED, arguments.len() as u32), line);
+        self.function(id).is_comprehension = true;
         self.function(id).name.name = self.enclosing.recursive_name(&kind, arguments.len());
         self.nested(id, |this| {
             let itself = this.scope.define(Atom::UNDERSCORE, Meaning::Function(id));

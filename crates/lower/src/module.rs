@@ -104,6 +104,7 @@ impl<'a> Lowerer<'a> {
             exported: false,
             on_load: false,
             nif: false,
+            is_comprehension: false,
             inline: None,
         });
         FunctionId::new(self.functions.len() - 1)

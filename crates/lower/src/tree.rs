@@ -60,6 +60,7 @@ pub struct Function<'a> {
     pub on_load: bool,
     /// Whether native code may replace it.
     pub nif: bool,
+    pub is_comprehension: bool,
     /// Its size, if calls to it are to be replaced by its body.
     pub inline: Option<u32>,
 }

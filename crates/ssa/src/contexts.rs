@@ -42,6 +42,17 @@ pub(crate) fn module(module: &tree::Module, functions: &mut Functions, across_ca
             track_positions(function);
         });
     }
+    for (&id, &index) in &accepted {
+        let passes_context = |&(caller, call): &(FunctionId, Value)| {
+            let function = functions.get(caller);
+            let argument =
+                function[call].op.local_callee().and_then(|_| function.definition(function.args(call)[index]));
+            matches!(argument, Some((_, Op::StartMatch)))
+        };
+        let always =
+            !module.functions[id.index()].is_root() && functions.callers[id.index()].iter().all(passes_context);
+        functions.get_mut(id).always_gets_context = always;
+    }
 }
 
 /// The parameters that are matched, or passed on to be matched, and that some call has a context for.

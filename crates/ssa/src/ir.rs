@@ -95,7 +95,7 @@ pub enum Op {
     /// A tuple of this size, then pairs of an index (from 0, ascending) and a value.
     UpdateTuple {
         size: u32,
-        in_place: bool,
+        hint: Update,
     },
     /// A map, then keys and values: one variable key, or constant ones in order.
     PutMap {
@@ -183,6 +183,16 @@ pub enum Op {
     Fail(Failure),
     FunctionClause,
     Unreachable,
+}
+
+/// What the VM may do with the tuple that it updates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Update {
+    /// Give it back if the new element is the old one.
+    Reuse,
+    /// Nothing: the result must be a tuple that nothing else has.
+    Copy,
+    InPlace,
 }
 
 /// What a match demands of the bits from its cursor on.
@@ -290,6 +300,8 @@ pub struct Function {
     pub steps: Vec<Step>,
     /// The position of the parameter for which callers may pass a match context.
     pub context_param: Option<usize>,
+    /// Whether every caller does.
+    pub always_gets_context: bool,
     /// Handlers, each with terms that it is sure to catch, without their stack trace, when they are thrown.
     pub(crate) swallowed: Vec<(Block, Type)>,
     /// The local calls of whose result something is known, in order.
@@ -313,6 +325,7 @@ impl Function {
             segments: Vec::new(),
             steps: Vec::new(),
             context_param: None,
+            always_gets_context: false,
             swallowed: Vec::new(),
             call_results: Vec::new(),
             hints: Vec::new(),

@@ -9,6 +9,10 @@ pub(crate) fn setelement() -> Mfa {
     Mfa { module: Atom::ERLANG, function: atom!("setelement"), arity: 3 }
 }
 
+pub(crate) fn append() -> Mfa {
+    Mfa { module: Atom::ERLANG, function: atom!("++"), arity: 2 }
+}
+
 /// Whether a call is `!`, which has an instruction of its own.
 pub fn is_send(mfa: Mfa) -> bool {
     mfa == Mfa { module: Atom::ERLANG, function: atom!("!"), arity: 2 }

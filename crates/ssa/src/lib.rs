@@ -3,6 +3,7 @@
 
 mod build;
 mod contexts;
+mod discarded;
 mod fault;
 mod flow;
 pub mod graph;
@@ -11,12 +12,14 @@ pub mod known;
 mod last_calls;
 pub mod liveness;
 mod markers;
+pub mod notes;
 mod optimise;
 mod options;
 mod ownership;
 mod print;
 mod prune;
 mod sink;
+mod tails;
 mod throws;
 pub mod types;
 mod verify;
@@ -39,15 +42,18 @@ pub fn module(module: &tree::Module, options: &Options, finished: &mut dyn FnMut
     };
     let mut bodies = optimise::module(module, options);
     done("optimise", &bodies);
+    bodies.iter_mut().flatten().for_each(|function| in_function(function.name, || prune::function(function)));
+    for id in discarded::module(module, &mut bodies) {
+        bodies[id.index()].iter_mut().for_each(prune::function);
+    }
     for function in bodies.iter_mut().flatten() {
         in_function(function.name, || {
-            prune::function(function);
-            if last_calls::function(function) {
+            if last_calls::function(function) | (options.enabled(Pass::Tails) && tails::function(function)) {
                 prune::function(function);
             }
         });
     }
-    done("prune and last calls", &bodies);
+    done("prune, last calls and tails", &bodies);
     let mut functions = Functions::new(module, bodies);
     markers::module(module, &mut functions);
     if options.enabled(Pass::Sinking) {

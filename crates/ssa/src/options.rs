@@ -20,6 +20,10 @@ passes! {
     Types = "types",
     /// Types of the parameters and results of local functions.
     CallTypes = "call_types",
+    /// Types of the elements of tuples and lists, across calls and joins.
+    Structures = "structures",
+    /// Matching the clauses of a `case` within the branches of the one that it is on.
+    NestedCases = "nested_cases",
     /// Sending an edge past tests whose outcome it knows.
     Threading = "threading",
     /// Reusing values and matched terms.
@@ -31,11 +35,15 @@ passes! {
     Pairing = "pairing",
     /// Leaving out the stack trace of a `throw` where nothing can see it.
     Throws = "throws",
+    /// Copying the short end of a function, so that a path without calls needs no frame.
+    Tails = "tails",
     Sinking = "sinking",
     /// Passing match contexts to local functions.
     Contexts = "contexts",
     InPlace = "in_place",
     PrivateAppend = "private_append",
+    /// Writing short constants in a binary as integers, which the JIT stores without a call.
+    ShortStrings = "short_strings",
     /// Telling the VM the types of registers.
     Hints = "hints",
     Trimming = "trimming",

@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use term::Term;
 
 use crate::flow::{Flow, Functions, Holder, Inflow, Insertion, Site};
-use crate::ir::{Function, Op, Operand, Value};
+use crate::ir::{Function, Op, Operand, Update, Value};
 use crate::liveness::Liveness;
 
 /// Larger constants are cheaper to copy at their first update than to build each time.
@@ -55,22 +55,32 @@ struct Sharing {
 }
 
 fn sharing(function: &Function) -> Sharing {
-    let mut sharing = Sharing::default();
+    let (mut sharing, mut is_matched_again) = (Sharing::default(), false);
     Liveness::observing(function, |inst, value, needed_again| {
         let is_base = || {
             function.args(inst)[0] == Operand::Var(value) && function.reads(inst).filter(|&v| v == value).count() == 1
         };
-        let only_looks = match function[inst].op {
-            Op::Element(_) | Op::Test(_) | Op::Switch | Op::SwitchSize | Op::Check => true,
-            Op::Bif(Bif::Element | Bif::TupleSize | Bif::Size | Bif::ByteSize | Bif::BitSize) => true,
-            Op::UpdateTuple { .. } if needed_again && is_base() => sharing.not_last.insert(inst),
-            _ => false,
-        };
-        if needed_again && !only_looks {
-            sharing.shared.insert(value);
+        match function[inst].op {
+            op if !needed_again || only_looks(op) => {}
+            Op::UpdateTuple { .. } if is_base() => _ = sharing.not_last.insert(inst),
+            Op::StartMatch => is_matched_again = true,
+            _ => _ = sharing.shared.insert(value),
         }
     });
+    // A match keeps a reference, which does no harm if the value is at most looked at, or put in an error, afterwards.
+    if is_matched_again {
+        let may_hand_over = |inst: Value| !only_looks(function[inst].op) && !function[inst].op.is_error();
+        let reads = |inst| function.reads(inst).filter(move |_| may_hand_over(inst));
+        Liveness::of_reads(function, reads, |inst, value, needed_again| {
+            sharing.shared.extend((needed_again && function[inst].op == Op::StartMatch).then_some(value));
+        });
+    }
     sharing
+}
+
+fn only_looks(op: Op) -> bool {
+    matches!(op, Op::Element(_) | Op::Test(_) | Op::Switch | Op::SwitchSize | Op::Check)
+        || matches!(op, Op::Bif(Bif::Element | Bif::TupleSize | Bif::Size | Bif::ByteSize | Bif::BitSize))
 }
 
 #[derive(Default)]
@@ -80,6 +90,8 @@ struct Node {
     dependents: Vec<usize>,
     /// The arguments that are constants to be replaced.
     constants: Vec<(Site, usize)>,
+    /// The instruction that makes its term, and those that update it.
+    updates: Vec<Site>,
 }
 
 struct Analysis<'a> {
@@ -109,14 +121,21 @@ pub(crate) fn module(module: &tree::Module, functions: &mut Functions, kind: Kin
         .into_iter()
         .filter_map(|site| Some((site, analysis.node(Holder::Value(site.0, analysis.flow.argument(site, 0).var()?)))));
     let mut updates: Vec<(Site, usize)> = bases.collect();
+    updates.iter().for_each(|&(site, base)| analysis.nodes[base].updates.push(site));
     analysis.explore();
     analysis.spoil();
     updates
         .retain(|&((id, inst), base)| !analysis.nodes[base].spoiled && !analysis.sharing(id).not_last.contains(&inst));
-    let constants = analysis.constants_behind(updates.iter().map(|&(_, base)| base).collect());
+    let Origins { constants, updates: copies } = analysis.origins(updates.iter().map(|&(_, base)| base).collect());
+    for (id, inst) in copies {
+        if let Op::UpdateTuple { hint, .. } = &mut functions.get_mut(id)[inst].op {
+            *hint = Update::Copy;
+        }
+    }
     for ((id, inst), _) in updates {
         match &mut functions.get_mut(id)[inst].op {
-            Op::UpdateTuple { in_place: flag, .. } | Op::Binary { private: flag, .. } => *flag = true,
+            Op::UpdateTuple { hint, .. } => *hint = Update::InPlace,
+            Op::Binary { private, .. } => *private = true,
             _ => unreachable!("only updates were collected"),
         }
     }
@@ -154,7 +173,8 @@ impl Analysis<'_> {
                     Inflow::Argument(site, index) => self.take_argument(node, site, index),
                     // A binary can grow in place only if it has always been private.
                     Inflow::Made(site) if self.kind == Kind::Binary => self.take_argument(node, site, 0),
-                    Inflow::Made(_) | Inflow::Unknown => {}
+                    Inflow::Made(site) => self.nodes[node].updates.push(site),
+                    Inflow::Unknown => {}
                 }
             }
         }
@@ -201,14 +221,23 @@ impl Analysis<'_> {
         }
     }
 
-    fn constants_behind(mut self, mut pending: Vec<usize>) -> Vec<(Site, usize)> {
-        let mut constants = Vec::new();
-        while let Some(node) = pending.pop() {
-            constants.append(&mut self.nodes[node].constants);
-            pending.append(&mut self.nodes[node].sources);
+    fn origins(mut self, mut pending: Vec<usize>) -> Origins {
+        let mut origins = Origins::default();
+        while let Some(node) = pending.pop().map(|node| &mut self.nodes[node]) {
+            origins.constants.append(&mut node.constants);
+            origins.updates.append(&mut node.updates);
+            pending.append(&mut node.sources);
         }
-        constants
+        origins
     }
+}
+
+/// Where the terms that are updated in place come from.
+#[derive(Default)]
+struct Origins {
+    constants: Vec<(Site, usize)>,
+    /// These make or copy such a term, and so must not give back the tuple that they got.
+    updates: Vec<Site>,
 }
 
 fn replace_constants(functions: &mut Functions, constants: Vec<(Site, usize)>) {

@@ -1,13 +1,14 @@
 //! What can be known about a value: a set of kinds, with a little detail for some of them.
 
 use std::fmt;
+use std::num::NonZero;
 
 use lower::ops::TypeTest;
 use lower::tree::FunctionId;
 use term::{Atom, Fun, Term};
 
 /// A set of kinds of term.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kinds(u16);
 
 impl Kinds {
@@ -48,7 +49,7 @@ impl Kinds {
 }
 
 /// The integers between two bounds. `i64::MIN` and `i64::MAX` stand for no bound.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Range {
     pub min: i64,
     pub max: i64,
@@ -78,8 +79,15 @@ impl Range {
     }
 }
 
+/// Tuples whose elements the optimiser has in a table: an entry of that, and which of its alternatives are left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Choice {
+    pub id: NonZero<u32>,
+    pub mask: u8,
+}
+
 /// A set of terms. Each detail describes only the members of its kind, and has its widest value if there are none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
     pub kinds: Kinds,
     /// What the size of a bitstring is a multiple of.
@@ -90,6 +98,9 @@ pub struct Type {
     pub tuple_size: Option<u32>,
     /// The first element of a tuple.
     pub tag: Option<Atom>,
+    pub(crate) tuples: Option<Choice>,
+    /// If the cells are proper lists: their elements, in the optimiser's table.
+    pub(crate) cells: Option<NonZero<u32>>,
     /// The only atom that is no boolean.
     pub symbol: Option<Atom>,
     pub range: Range,
@@ -115,6 +126,8 @@ impl Type {
             known_fun: None,
             tuple_size: None,
             tag: None,
+            tuples: None,
+            cells: None,
             symbol: None,
             range: Range::ALL,
         }
@@ -221,6 +234,11 @@ impl Type {
         }
     }
 
+    /// Forgets what is known of the elements of tuples and lists.
+    pub(crate) fn flat(&self) -> Type {
+        Type { tuples: None, cells: None, ..*self }
+    }
+
     /// The members that are not of these kinds.
     pub fn without(&self, kinds: Kinds) -> Type {
         let mut rest = Type { kinds: self.kinds.without(kinds), ..*self };
@@ -231,7 +249,10 @@ impl Type {
             rest.symbol = None;
         }
         if !rest.may_be(Kinds::TUPLE) {
-            (rest.tuple_size, rest.tag) = (None, None);
+            (rest.tuple_size, rest.tag, rest.tuples) = (None, None, None);
+        }
+        if !rest.may_be(Kinds::CONS) {
+            rest.cells = None;
         }
         if !rest.may_be(Kinds::FUN) {
             (rest.fun_arity, rest.known_fun) = (None, None);
@@ -251,7 +272,8 @@ impl Type {
         let sides =
             |kinds| (if self.may_be(kinds) { self } else { other }, if other.may_be(kinds) { other } else { self });
         let (integers, tuples, symbols) = (sides(Kinds::INTEGER), sides(Kinds::TUPLE), sides(Kinds::SYMBOL));
-        let (funs, bits) = (sides(Kinds::FUN), sides(Kinds::BITS));
+        let (funs, bits, cells) = (sides(Kinds::FUN), sides(Kinds::BITS), sides(Kinds::CONS));
+        let choices = tuples.0.tuples.zip(tuples.1.tuples).filter(|(a, b)| a.id == b.id);
         Type {
             kinds: self.kinds.or(other.kinds),
             unit: bits.0.unit.min(bits.1.unit),
@@ -259,6 +281,8 @@ impl Type {
             known_fun: common(funs.0.known_fun, funs.1.known_fun),
             tuple_size: common(tuples.0.tuple_size, tuples.1.tuple_size),
             tag: common(tuples.0.tag, tuples.1.tag),
+            tuples: choices.map(|(a, b)| Choice { mask: a.mask | b.mask, ..a }),
+            cells: common(cells.0.cells, cells.1.cells),
             symbol: common(symbols.0.symbol, symbols.1.symbol),
             range: Range {
                 min: integers.0.range.min.min(integers.1.range.min),
@@ -285,6 +309,8 @@ impl Type {
             known_fun: both(self.known_fun, other.known_fun, Kinds::FUN, &mut impossible),
             tuple_size: both(self.tuple_size, other.tuple_size, Kinds::TUPLE, &mut impossible),
             tag: both(self.tag, other.tag, Kinds::TUPLE, &mut impossible),
+            tuples: self.tuples.or(other.tuples),
+            cells: self.cells.or(other.cells),
             symbol: both(self.symbol, other.symbol, Kinds::SYMBOL, &mut impossible),
             range,
         };
@@ -299,7 +325,11 @@ impl Type {
         let partly = [
             (Kinds::INTEGER, self.range.within(other.range)),
             (Kinds::SYMBOL, covers(other.symbol, self.symbol)),
-            (Kinds::TUPLE, covers(other.tuple_size, self.tuple_size) && covers(other.tag, self.tag)),
+            (
+                Kinds::TUPLE,
+                covers(other.tuple_size, self.tuple_size) && covers(other.tag, self.tag) && other.tuples.is_none(),
+            ),
+            (Kinds::CONS, other.cells.is_none()),
             (Kinds::FUN, covers(other.fun_arity, self.fun_arity) && covers(other.known_fun, self.known_fun)),
             (Kinds::BITS, other.unit <= self.unit),
         ];

@@ -4,6 +4,8 @@ use lower::ops::{Line, Test, TypeTest};
 use lower::tree::{self, Case, Clause, Expr, Failure, Pattern, Receive, Try, Var};
 use term::{Atom, Term};
 
+use super::matching::OnMatch;
+use super::nested::{Nested, nested};
 use super::{Builder, Dest, Operands};
 use crate::ir::{Block, Op, Operand};
 use crate::types::Type;
@@ -55,8 +57,7 @@ impl<'a> Builder<'a> {
             }
             _ => self.values(case.subjects),
         };
-        let failure = self.failure(case.failure, &subjects, case.line);
-        self.match_clauses(&subjects, case.clauses, failure, &mut |_, _| {});
+        self.match_case(case, &subjects, case.clauses, &mut |_, _| {});
     }
 
     /// In `{A, B} = case ... end` the branches meet with the elements, so the tuple is built only if it is used.
@@ -90,13 +91,36 @@ impl<'a> Builder<'a> {
         let join = self.open_join(case.exports, dest);
         match (case.subjects, boolean_clauses(case.clauses)) {
             ([subject], Some(clauses)) => self.boolean_case(case, *subject, clauses, join),
+            _ if let Some(nested) = nested(case).filter(|_| self.nests_cases) => self.nested_case(case, nested, join),
             _ => {
                 let subjects = self.values(case.subjects);
-                let failure = self.failure(case.failure, &subjects, case.line);
-                self.match_clauses(&subjects, case.clauses, failure, &mut |b, clause| b.clause_body(clause, join));
+                self.match_case(case, &subjects, case.clauses, &mut |b, clause| b.clause_body(clause, join));
             }
         }
         self.close_join(join);
+    }
+
+    /// Matches these clauses of `case`, and fails as that does.
+    fn match_case(
+        &mut self,
+        case: &Case,
+        subjects: &[Operand],
+        clauses: &'a [Clause<'a>],
+        on_match: &mut OnMatch<'_, 'a>,
+    ) {
+        let failure = self.failure(case.failure, subjects, case.line);
+        self.match_clauses(subjects, clauses, failure, on_match);
+    }
+
+    fn nested_case(&mut self, outer: &'a Case<'a>, Nested { prelude, inner, shares }: Nested<'a>, join: Join<'a>) {
+        self.values(prelude);
+        let subjects = self.values(inner.subjects);
+        self.match_case(inner, &subjects, inner.clauses, &mut |builder, clause| {
+            let position =
+                inner.clauses.iter().position(|other| std::ptr::eq(other, clause)).expect("one of its clauses");
+            let (value, share) = (builder.value(clause.body), &outer.clauses[shares[position].clone()]);
+            builder.match_case(outer, &[value], share, &mut |builder, clause| builder.clause_body(clause, join));
+        });
     }
 
     /// A `case` on `true` and `false` branches on its subject, whose value need never exist.

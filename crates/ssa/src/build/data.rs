@@ -5,7 +5,7 @@ use lower::tree::{self, Callee, Failure};
 use term::{Term, atom};
 
 use super::{Builder, Operands};
-use crate::ir::{Block, MAX_UPDATED_SIZE, Op, Operand, Span};
+use crate::ir::{Block, MAX_UPDATED_SIZE, Op, Operand, Span, Update};
 use crate::known;
 
 impl<'a> Builder<'a> {
@@ -23,7 +23,7 @@ impl<'a> Builder<'a> {
                 args.rotate_right(1);
                 let (updates, _) = args[1..].as_chunks_mut::<2>();
                 updates.sort_by_key(|[index, _]| if let Operand::Integer(index) = index { *index } else { 0 });
-                self.compute(Op::UpdateTuple { size, in_place: false }, &args)
+                self.compute(Op::UpdateTuple { size, hint: Update::Reuse }, &args)
             }
             tree::Op::PutMap(exact) => self.put_map(exact, &args, line),
             tree::Op::MakeRecord(id) => {

@@ -457,5 +457,9 @@ fn best_check<'a>(rows: &[Row<'a>]) -> Option<Check<'a>> {
     let sharers =
         |check: &&Check| others.iter().take(LOOKAHEAD).take_while(|row| row.position(check).is_some()).count();
     // Of equal candidates this picks the last, which is the top of the stack.
-    first.pending[first.pending.len().saturating_sub(CANDIDATES)..].iter().max_by_key(sharers).copied()
+    let candidates = &first.pending[first.pending.len().saturating_sub(CANDIDATES)..];
+    // What has been read of a binary is looked at before more is read, so no position has to be restored for it.
+    let reads_on =
+        candidates[..candidates.len() - 1].iter().rposition(|check| matches!(check.shape, Shape::Segments(_)));
+    candidates[reads_on.map_or(0, |index| index + 1)..].iter().max_by_key(sharers).copied()
 }

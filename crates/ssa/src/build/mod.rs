@@ -9,15 +9,17 @@
 mod control;
 mod data;
 mod matching;
+mod nested;
 mod segments;
 
-use lower::ops::{Bif, Line, Test};
+use lower::ops::{Bif, Comparison, Line, Test, TypeTest};
 use lower::tree::{self, Callee, Expr, Failure, FunctionId, Var};
 use smallvec::SmallVec;
 use term::{Atom, recurse};
 
 use crate::ir::{Block, Function, Op, Operand, Span, Value};
 use crate::known::{always_raises, is_tail_callable};
+use crate::options::{Options, Pass};
 
 /// How many nodes inlining may add to one function.
 const INLINE_BUDGET: u32 = 20_000;
@@ -78,9 +80,15 @@ struct Builder<'a> {
     /// The top-level functions whose variables are in use.
     inlining: SmallVec<[FunctionId; 4]>,
     inline_budget: u32,
+    nests_cases: bool,
 }
 
-pub(crate) fn function(module: &tree::Module, id: FunctionId, environment: &mut Environment, inline: bool) -> Function {
+pub(crate) fn function(
+    module: &tree::Module,
+    id: FunctionId,
+    environment: &mut Environment,
+    options: &Options,
+) -> Function {
     let source = &module.functions[id.index()];
     let mut builder = Builder {
         module,
@@ -93,7 +101,8 @@ pub(crate) fn function(module: &tree::Module, id: FunctionId, environment: &mut 
         deferred: Vec::new(),
         escapes: Vec::new(),
         inlining: SmallVec::from_elem(source.outermost, 1),
-        inline_budget: if inline { INLINE_BUDGET } else { 0 },
+        inline_budget: if options.enabled(Pass::Inlining) { INLINE_BUDGET } else { 0 },
+        nests_cases: options.enabled(Pass::NestedCases),
     };
     let entry = builder.block_with(source.name.arity as usize);
     builder.function[entry].predecessors = 1;
@@ -328,6 +337,9 @@ impl<'a> Builder<'a> {
             (tree::Op::Test(test), Dest::Branch { yes, no, .. }) => {
                 _ = self.exit(Op::Test(test), &arguments, line, &[yes, no])
             }
+            (tree::Op::Bif(Bif::IsInteger3), Dest::Branch { yes, no, .. }) => {
+                self.branch_on_range(&arguments, line, yes, no)
+            }
             (tree::Op::Test(test), _) if test.mfa().is_none() => {
                 let outcomes = [self.block(), self.block()];
                 self.exit(Op::Test(test), &arguments, line, &outcomes);
@@ -344,6 +356,26 @@ impl<'a> Builder<'a> {
             _ => {
                 let value = self.apply(op, arguments, line);
                 self.deliver(value, dest);
+            }
+        }
+    }
+
+    /// `is_integer/3` as plain tests, from which the optimiser and the JIT learn the range.
+    fn branch_on_range(&mut self, arguments: &[Operand], line: Line, yes: Block, no: Block) {
+        let (&[subject, min, max], bad_bound) = (arguments, self.block()) else {
+            unreachable!("it has three arguments")
+        };
+        for (value, failure) in [(min, bad_bound), (max, bad_bound), (subject, no)] {
+            self.attempt(Op::Test(Test::Is(TypeTest::Integer)), &[value], failure);
+        }
+        self.attempt(Op::Test(Test::Compare(Comparison::GreaterOrEqual)), &[subject, min], no);
+        self.exit(Op::Test(Test::Compare(Comparison::LessOrEqual)), &[subject, max], line, &[yes, no]);
+        self.start(bad_bound);
+        match self.guard_failure {
+            Some(failure) => self.jump(failure, &[]),
+            None => {
+                self.emit(Op::Bif(Bif::IsInteger3), arguments, line);
+                self.exit(Op::Unreachable, &[], Line::NONE, &[]);
             }
         }
     }

@@ -72,7 +72,7 @@ impl Walk<'_, '_> {
         match question {
             Question::Is(subject, wanted) => {
                 let ty = self.type_of(subject);
-                let met = ty.meet(&wanted);
+                let met = self.meet(&ty, &wanted);
                 if met.is_none() { Some(false) } else { (met == ty).then_some(true) }
             }
             Question::Same(a, b) if a == b => Some(true),
@@ -104,7 +104,7 @@ impl Walk<'_, '_> {
 
     fn exclude(&mut self, operand: Operand, ty: &Type) {
         if let Operand::Var(value) = operand {
-            self.learn(value, self.facts.of(value).subtract(ty));
+            self.learn(value, self.subtract(self.facts.of(value), ty));
         }
     }
 
@@ -213,8 +213,8 @@ impl Walk<'_, '_> {
         let mut rest = ty;
         for index in 0..targets.len as usize - 1 {
             let case = self.case_type(op, self.function.args[keys + index]);
-            if !ty.meet(&case).is_none() {
-                rest = rest.subtract(&case);
+            if !self.meet(&ty, &case).is_none() {
+                rest = self.subtract(&rest, &case);
                 self.function.args[keys + cases] = self.function.args[keys + index];
                 self.function.targets[first + cases] = self.function.targets[first + index];
                 cases += 1;
@@ -223,7 +223,7 @@ impl Walk<'_, '_> {
         // If the cases cover every value, the last one serves as the default.
         if rest.is_none() && cases > 0 {
             cases -= 1;
-            rest = ty.meet(&self.case_type(op, self.function.args[keys + cases]));
+            rest = self.case_type(op, self.function.args[keys + cases]);
         } else {
             self.function.targets[first + cases] = self.function.targets[targets.range().end - 1];
         }
@@ -241,6 +241,9 @@ impl Walk<'_, '_> {
         for index in 0..=cases {
             let taken = if index < cases { self.case_type(op, self.function.args[keys + index]) } else { rest };
             self.narrow(subject, &taken);
+            if let (Operand::Var(value), true) = (subject, index == cases && taken.tuples.is_some()) {
+                self.learn(value, taken);
+            }
             self.function.targets[first + index] = self.edge(self.function.targets[first + index]);
         }
     }

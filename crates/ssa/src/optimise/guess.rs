@@ -6,12 +6,13 @@
 use lower::tree::Callee;
 
 use super::signatures;
+use super::structures::Structures;
 use crate::ir::{Block, Function, Op, Operand};
 use crate::types::{Kinds, Type};
 
 /// What is returned without a local call and, if anything is, the list cells that are built around such a call.
-pub(super) fn result(function: &Function, params: &[Type]) -> Type {
-    let (mut direct, mut after_call) = (Type::NONE, Type::NONE);
+pub(super) fn result(function: &Function, params: &[Type], structures: &mut Structures) -> Type {
+    let (mut direct, mut builds_list) = (Type::NONE, false);
     let mut reached_directly = function.per_block(false);
     reached_directly[Block::ENTRY] = true;
     for &block in &function.order {
@@ -21,26 +22,24 @@ pub(super) fn result(function: &Function, params: &[Type]) -> Type {
         let exit = function.exit(block);
         match (function[exit].op, function.args(exit)) {
             (Op::Return, &[value]) if is_direct => direct = direct.join(&shape(function, value, params)),
-            (Op::Return, &[value]) if matches!(function.definition(value), Some((_, Op::Cons))) => {
-                after_call = Type::of(Kinds::CONS)
-            }
+            (Op::Return, &[value]) => builds_list |= matches!(function.definition(value), Some((_, Op::Cons))),
             (Op::TailCall(Callee::Remote(mfa)), _) if is_direct => direct = direct.join(&signatures::remote(mfa)),
             (Op::TailCall(_), _) if is_direct => return Type::ANY,
             _ => {}
         }
     }
-    if direct.is_none() { direct } else { direct.join(&after_call) }
+    match direct.kinds {
+        Kinds::NIL if builds_list => direct.join(&structures.list(Type::ANY)),
+        _ if builds_list && !direct.is_none() => direct.join(&Type::of(Kinds::CONS)),
+        _ => direct,
+    }
 }
 
 fn shape(function: &Function, operand: Operand, params: &[Type]) -> Type {
-    let Some((value, op)) = function.definition(operand) else { return function.type_of_constant(operand) };
-    match op {
-        Op::Param(Block::ENTRY) => function.parameter_position(operand).map_or(Type::ANY, |index| params[index]),
-        Op::Cons => Type::of(Kinds::CONS),
-        Op::Tuple => {
-            let tag = if let [Operand::Atom(tag), ..] = function.args(value) { Some(*tag) } else { None };
-            Type::tuple(function[value].args.len, tag)
-        }
-        _ => Type::NONE,
+    match function.parameter_position(operand) {
+        Some(position) => params[position],
+        // Any guess at a tuple or a list would lack its structure.
+        None if matches!(operand, Operand::Var(_) | Operand::Literal(_)) => Type::NONE,
+        None => function.type_of_constant(operand),
     }
 }

@@ -9,10 +9,12 @@
 
 mod arithmetic;
 mod branches;
+mod describe;
 mod facts;
 mod guess;
 mod program;
 mod signatures;
+mod structures;
 mod values;
 mod walk;
 

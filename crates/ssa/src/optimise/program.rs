@@ -11,14 +11,17 @@
 use lower::tree::{self, FunctionId};
 
 use super::guess;
+use super::structures::Structures;
 use super::walk::{self, Callees, Use};
 use crate::ir::Function;
 use crate::options::{Options, Pass};
-use crate::types::{Kinds, Range, Type};
+use crate::types::{Range, Type};
 use crate::{build, fault::in_function};
 
 /// After this many widenings a function's parameters are taken to be anything.
-const MAX_WIDENINGS: u32 = 5;
+const MAX_WIDENINGS: u32 = 6;
+/// A type that has grown this often loses its structure when it grows again.
+const MAX_STRUCTURED_WIDENINGS: u32 = 2;
 /// After this many wrong assumptions a function takes the results of open functions to be anything.
 const MAX_DISAPPOINTMENTS: u32 = 3;
 
@@ -67,6 +70,7 @@ struct Program<'a> {
     module: &'a tree::Module<'a>,
     options: &'a Options,
     environment: build::Environment,
+    structures: Structures,
     summaries: Vec<Summary>,
     open: Vec<FunctionId>,
     /// The first position in `open` that the latest function to be opened has led back to.
@@ -80,6 +84,7 @@ pub(crate) fn module(module: &tree::Module, options: &Options) -> Vec<Option<Fun
         module,
         options,
         environment: build::Environment::new(module),
+        structures: Structures::default(),
         summaries: module.functions.iter().map(|_| Summary::new()).collect(),
         open: Vec::new(),
         reaches: 0,
@@ -117,6 +122,14 @@ impl Callees for Program<'_> {
         }
         if is_known { self.summaries[id.index()].result } else { Type::ANY }
     }
+
+    fn structures(&self) -> &Structures {
+        &self.structures
+    }
+
+    fn structures_mut(&mut self) -> &mut Structures {
+        &mut self.structures
+    }
 }
 
 fn note(callers: &mut Vec<FunctionId>, caller: FunctionId) {
@@ -139,7 +152,7 @@ impl Program<'_> {
         };
         let mut grew = false;
         for (param, argument) in params.iter_mut().zip(arguments) {
-            grew |= widen(param, argument, summary.widenings, summary.open.is_some());
+            grew |= widen(&mut self.structures, param, argument, summary.widenings, summary.open.is_some());
         }
         summary.widenings += u32::from(grew);
         if grew && summary.widenings >= MAX_WIDENINGS {
@@ -185,13 +198,12 @@ impl Program<'_> {
     fn round(&mut self, id: FunctionId) {
         let summary = &mut self.summaries[id.index()];
         let params = summary.params.clone().unwrap_or_default();
-        let mut build =
-            || build::function(self.module, id, &mut self.environment, self.options.enabled(Pass::Inlining));
+        let mut build = || build::function(self.module, id, &mut self.environment, self.options);
         let mut function = match summary.optimised.take() {
             Some(_) => summary.original.get_or_insert_with(build).clone(),
             None => {
                 let function = build();
-                summary.guess = guess::result(&function, &params);
+                summary.guess = guess::result(&function, &params, &mut self.structures);
                 function
             }
         };
@@ -206,7 +218,13 @@ impl Program<'_> {
         let mut pending = smallvec::SmallVec::<[_; 2]>::from_elem((id, result), 1);
         while let Some((id, result)) = pending.pop() {
             let summary = &mut self.summaries[id.index()];
-            if !widen(&mut summary.result, &result, summary.revisions, !summary.readers.is_empty()) {
+            if !widen(
+                &mut self.structures,
+                &mut summary.result,
+                &result,
+                summary.revisions,
+                !summary.readers.is_empty(),
+            ) {
                 continue;
             }
             summary.revisions += u32::from(!summary.readers.is_empty() || !summary.tail_callers.is_empty());
@@ -221,16 +239,14 @@ impl Program<'_> {
 }
 
 /// Makes `ty`, which has grown `times` before, hold `other` too, and tells whether it had to grow again.
-fn widen(ty: &mut Type, other: &Type, times: u32, in_loop: bool) -> bool {
-    let mut wider = ty.join(other);
-    if wider == *ty {
+fn widen(structures: &mut Structures, ty: &mut Type, other: &Type, times: u32, in_loop: bool) -> bool {
+    if *ty == Type::ANY || ty == other {
         return false;
     }
-    if ty.may_be(Kinds::INTEGER) {
-        wider.range = widen_range(ty.range, wider.range, times, in_loop);
-    }
-    *ty = wider;
-    true
+    let wider = structures.widen(ty, other, &|old, new| widen_range(old, new, times, in_loop));
+    let grew = wider != *ty;
+    *ty = if grew && times >= MAX_STRUCTURED_WIDENINGS { wider.flat() } else { wider };
+    grew
 }
 
 /// A bound that a loop moves by a small step belongs to a counter, and would go on moving for ever.

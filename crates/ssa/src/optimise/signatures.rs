@@ -86,8 +86,18 @@ fn extreme(bif: Bif, a: &Type, b: &Type) -> Type {
     Type::integers(Range { min: pick(a.range.min, b.range.min), max: pick(a.range.max, b.range.max) })
 }
 
-/// What a function of another module returns. Only functions that the VM itself implements are listed, so that
-/// replacing a library module cannot make a type wrong.
+/// The elements of the list that a function of [`remote`] returns, given those of its first argument.
+pub(super) fn list_element(mfa: Mfa, argument: Option<Type>) -> Type {
+    match mfa.function.as_str() {
+        "reverse" | "--" => argument.unwrap_or(Type::ANY),
+        "binary_to_list" | "integer_to_list" | "float_to_list" => Type::between(0, 255),
+        "atom_to_list" => Type::between(0, char::MAX as i64),
+        _ => Type::ANY,
+    }
+}
+
+/// What a function of another module returns; any list is proper. Only functions that the VM implements are listed, and
+/// a few of `lists` whose results erlc relies on too, so that replacing a module cannot make a type wrong.
 pub(super) fn remote(mfa: Mfa) -> Type {
     let of = Type::of;
     match (mfa.module.as_str(), mfa.function.as_str(), mfa.arity) {
@@ -106,6 +116,7 @@ pub(super) fn remote(mfa: Mfa) -> Type {
             ("monotonic_time" | "system_time" | "unique_integer", 0 | 1) => Type::INTEGER,
             ("list_to_float" | "binary_to_float", 1) => of(Kinds::FLOAT),
             ("iolist_size", 1) => Type::between(0, i64::MAX),
+            ("phash", 2) => Type::between(1, 1 << 32),
             ("phash2", 1 | 2) => Type::between(0, u32::MAX.into()),
             ("list_to_tuple", 1) | ("setelement", 3) | ("make_tuple", 2 | 3) | ("append_element", 2) => {
                 of(Kinds::TUPLE)
@@ -119,7 +130,8 @@ pub(super) fn remote(mfa: Mfa) -> Type {
         ("math", "sqrt" | "sin" | "cos" | "tan" | "exp" | "log" | "log2" | "log10" | "floor" | "ceil", 1)
         | ("math", "asin" | "acos" | "atan" | "sinh" | "cosh" | "tanh" | "erf" | "erfc", 1)
         | ("math", "pow" | "atan2" | "fmod", 2) => of(Kinds::FLOAT),
-        ("lists", "member", 2) | ("lists", "keymember", 3) => Type::BOOLEAN,
+        ("lists", "reverse", 1) => of(Kinds::LIST),
+        ("lists", "member" | "all" | "any", 2) | ("lists", "keymember", 3) => Type::BOOLEAN,
         ("lists", "keyfind", 3) => of(Kinds::TUPLE.or(Kinds::FALSE)),
         ("lists", "keysearch", 3) => Type::tuple(2, Some(term::atom!("value"))).join(&of(Kinds::FALSE)),
         ("maps", "from_list", 1) | ("maps", "merge" | "remove" | "from_keys", 2) | ("maps", "put" | "update", 3) => {

@@ -8,7 +8,7 @@ use term::{Atom, Bits, Fun, Term};
 
 use super::signatures;
 use super::walk::{Computed, Expression, Outcome, Use, Walk};
-use crate::ir::{Block, Ensure, MAX_UPDATED_SIZE, Op, Operand, Span, Step, Value};
+use crate::ir::{Block, Ensure, MAX_UPDATED_SIZE, Op, Operand, Span, Step, Update, Value};
 use crate::known;
 use crate::options::Pass;
 use crate::types::{Kinds, Range, Type, gcd};
@@ -185,9 +185,10 @@ impl Walk<'_, '_> {
             }
             _ => {}
         }
-        match self.type_of(tuple).tag {
-            Some(tag) if index == 0 => Outcome::Same(Operand::Atom(tag)),
-            _ => Outcome::Kept(Type::ANY),
+        match self.type_of(tuple) {
+            Type { tag: Some(tag), .. } if index == 0 => Outcome::Same(Operand::Atom(tag)),
+            Type { tuples: None, .. } => Outcome::Kept(Type::ANY),
+            ty => Outcome::Kept(self.callees.structures_mut().element(&ty, index as usize)),
         }
     }
 
@@ -197,7 +198,11 @@ impl Walk<'_, '_> {
                 self.folded(&if op == Op::Head { cell.head.clone() } else { cell.tail.clone() })
             }
             (_, Some((cell, Op::Cons))) => Outcome::Same(self.arg(cell, usize::from(op == Op::Tail))),
-            _ => Outcome::Kept(Type::ANY),
+            _ => Outcome::Kept(match self.type_of(list) {
+                Type { cells: None, .. } => Type::ANY,
+                Type { cells, .. } if op == Op::Tail => Type { cells, ..Type::of(Kinds::LIST) },
+                ty => self.callees.structures().head(&ty).unwrap_or(Type::ANY),
+            }),
         }
     }
 
@@ -257,7 +262,8 @@ impl Walk<'_, '_> {
     }
 
     fn call_local(&mut self, inst: Value, id: FunctionId, usage: Use) -> Type {
-        let types: SmallVec<[Type; 8]> = self.function.args(inst).iter().map(|&arg| self.type_of(arg)).collect();
+        let types: SmallVec<[Type; 8]> =
+            (0..self.function.args(inst).len()).map(|index| self.describe(self.arg(inst, index))).collect();
         let result = self.callees.call(self.id, id, &types, usage);
         if matches!(usage, Use::Read) && result != Type::ANY {
             self.function.call_results.push((inst, result));
@@ -350,6 +356,9 @@ impl Walk<'_, '_> {
         if let Some(value) = self.constants(inst).and_then(|values| fold::call(mfa, &values)) {
             return Some(self.folded(&value));
         }
+        if let (true, &[front, back]) = (mfa == known::append(), self.function.args(inst)) {
+            return self.append(inst, front, back);
+        }
         let &[Operand::Integer(position @ 1..), tuple, value] = self.function.args(inst) else { return None };
         let ty = self.type_of(tuple);
         let size = ty.tuple_size.filter(|&size| {
@@ -358,10 +367,35 @@ impl Walk<'_, '_> {
         // The VM updates no tuple of one element.
         let (op, args) = match size {
             1 => (Op::Tuple, &[value][..]),
-            _ => (Op::UpdateTuple { size, in_place: false }, &[tuple, Operand::Integer(position - 1), value][..]),
+            _ => (Op::UpdateTuple { size, hint: Update::Reuse }, &[tuple, Operand::Integer(position - 1), value][..]),
         };
         self.function.replace(inst, op, args);
         Some(self.evaluate(inst))
+    }
+
+    /// `++` after no element, or after one.
+    fn append(&mut self, inst: Value, front: Operand, back: Operand) -> Option<Outcome> {
+        match self.function.definition(front) {
+            _ if !self.enabled(Pass::Folding) => None,
+            _ if self.type_of(front).kinds == Kinds::NIL => Some(Outcome::Same(back)),
+            Some((cell, Op::Cons)) if self.arg(cell, 1) == Operand::Nil => {
+                self.function.replace(inst, Op::Cons, &[self.arg(cell, 0), back]);
+                Some(self.evaluate(inst))
+            }
+            _ => None,
+        }
+    }
+
+    /// What a function of another module returns.
+    fn remote_result(&mut self, inst: Value, mfa: term::Mfa) -> Type {
+        let ty = signatures::remote(mfa);
+        if !matches!(ty.kinds, Kinds::LIST | Kinds::CONS) || !self.enabled(Pass::Structures) {
+            return ty;
+        }
+        let (argument, structures) = (self.describe(self.arg(inst, 0)), self.callees.structures_mut());
+        let element =
+            signatures::list_element(mfa, structures.list_element(&argument).filter(|element| !element.is_none()));
+        Type { cells: structures.list(element).cells, ..ty }
     }
 
     /// Makes a call direct where its callee is known, and gives the type of its result.
@@ -372,7 +406,7 @@ impl Walk<'_, '_> {
                 let tuple = self.type_of(self.arg(inst, 1));
                 return Type { tuple_size: tuple.tuple_size, ..Type::of(Kinds::TUPLE) };
             }
-            Callee::Remote(mfa) => return signatures::remote(mfa),
+            Callee::Remote(mfa) => return self.remote_result(inst, mfa),
             Callee::Fun | Callee::Dynamic => {}
         }
         if let Some((direct, args)) = self.direct_call(inst, callee) {

@@ -5,6 +5,7 @@ use lower::tree::{self, FunctionId};
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
+use super::structures::Structures;
 use crate::ir::{Block, Function, Op, Operand, Span, Table, Value};
 use crate::known::THROW;
 use crate::options::{Options, Pass};
@@ -23,6 +24,10 @@ pub(super) enum Use {
 pub(super) trait Callees {
     /// The result of a local function for these last arguments. Any before them may be anything.
     fn call(&mut self, caller: FunctionId, callee: FunctionId, last_arguments: &[Type], usage: Use) -> Type;
+
+    fn structures(&self) -> &Structures;
+
+    fn structures_mut(&mut self) -> &mut Structures;
 }
 
 /// What becomes of an instruction.
@@ -125,16 +130,39 @@ impl Walk<'_, '_> {
     /// Notes that from here on `operand` is of type `ty`.
     pub fn narrow(&mut self, operand: Operand, ty: &Type) {
         if let Operand::Var(value) = operand {
-            self.learn(value, self.facts.of(value).meet(ty));
+            self.learn(value, self.meet(self.facts.of(value), ty));
         }
     }
 
+    #[inline]
+    pub fn meet(&self, a: &Type, b: &Type) -> Type {
+        if a.tuples.is_none() && b.tuples.is_none() { a.meet(b) } else { self.callees.structures().meet(a, b) }
+    }
+
+    #[inline]
+    pub fn subtract(&self, a: &Type, b: &Type) -> Type {
+        if a.tuples.is_none() { a.subtract(b) } else { self.callees.structures().subtract(a, b) }
+    }
+
+    /// Notes that the function may return a value of this type.
+    fn may_return(&mut self, ty: &Type) {
+        self.result = self.callees.structures_mut().join(&self.result, ty);
+    }
+
     pub fn learn(&mut self, value: Value, ty: Type) {
-        if self.facts.learn(value, ty)
-            && self.function[value].op == Op::Element(0)
-            && let Some(tag) = ty.as_atom()
-        {
-            self.narrow(self.arg(value, 0), &Type { tag: Some(tag), ..Type::of(Kinds::TUPLE) });
+        if !self.facts.learn(value, ty) || self.function[value].op != Op::Element(0) {
+            return;
+        }
+        let (Some(tag), tuple) = (ty.as_atom(), self.arg(value, 0)) else { return };
+        self.narrow(tuple, &Type { tag: Some(tag), ..Type::of(Kinds::TUPLE) });
+        // A pattern reads the other elements before it has looked at the tag.
+        let whole = self.type_of(tuple);
+        for index in 1..whole.tuples.and(whole.tuple_size).unwrap_or(0) {
+            let sibling = self.computed.get(&(Op::Element(index), [tuple, Operand::Nil])).copied();
+            if let Some(sibling) = sibling.filter(|sibling| self.facts.dominated_by(sibling.block)) {
+                let element = self.callees.structures_mut().element(&whole, index as usize);
+                self.narrow(Operand::Var(sibling.value), &element);
+            }
         }
     }
 
@@ -178,6 +206,15 @@ impl Walk<'_, '_> {
                     let check = self.function.add(Op::Check, &[arg], self.function.line);
                     self.keep_hints(check);
                     self.code.push(check);
+                }
+            }
+        }
+        // A constant costs less than a stack slot. A jump keeps its variables, which may be the same on all edges.
+        if self.facts.calls > 0 && self.function[inst].op != Op::Jump && self.enabled(Pass::Folding) {
+            for index in 0..self.function.args(inst).len() {
+                let known = self.arg(inst, index).var().and_then(|value| self.type_of(Operand::Var(value)).as_term());
+                if let Some(term) = known {
+                    self.function.args_mut(inst)[index] = self.function.constant(&term);
                 }
             }
         }
@@ -230,13 +267,16 @@ impl Walk<'_, '_> {
             Op::Jump => return self.jump(exit),
             Op::Test(test) => return self.branch_on_test(exit, test),
             Op::Switch | Op::SwitchSize => return self.switch(exit),
-            Op::Return => self.result = self.result.join(&self.type_of(self.arg(exit, 0))),
+            Op::Return => {
+                let result = self.describe(self.arg(exit, 0));
+                self.may_return(&result);
+            }
             Op::TailCall(callee) if let Some(outcome) = self.pure_call(exit, callee) => {
                 return self.return_instead(exit, outcome);
             }
             Op::TailCall(callee) => {
                 let result = self.call(exit, callee, Use::Returned);
-                self.result = self.result.join(&result);
+                self.may_return(&result);
             }
             Op::Loop | Op::WaitTimeout(_) => self.facts.calls += 1,
             Op::Raise(THROW) => self.keep_hints(exit),
@@ -256,13 +296,13 @@ impl Walk<'_, '_> {
     /// Returns the value of a tail call that has turned out to need no call.
     fn return_instead(&mut self, call: Value, outcome: Outcome) {
         let (value, ty) = match outcome {
-            Outcome::Same(value) => (value, self.type_of(value)),
+            Outcome::Same(value) => (value, self.describe(value)),
             Outcome::Kept(ty) => {
                 self.code.push(call);
                 (Operand::Var(call), ty)
             }
         };
-        self.result = self.result.join(&ty);
+        self.may_return(&ty);
         let exit = self.function.add(Op::Return, &[value], Line::NONE);
         self.code.push(exit);
         self.facts.seal();
@@ -273,7 +313,8 @@ impl Walk<'_, '_> {
         let first = !self.facts.is_reached(target);
         for index in 0..self.function.args(exit).len() {
             let (arg, param) = (self.arg(exit, index), self.function.params(target)[index]);
-            self.facts.define(param, self.facts.of(param).join(&self.type_of(arg)));
+            let passed = self.describe(arg);
+            self.facts.define(param, self.callees.structures_mut().join(self.facts.of(param), &passed));
             // A parameter that gets the same operand on every edge is that operand.
             self.replacements[param] = Some(arg).filter(|_| first || self.replacements[param] == Some(arg));
         }

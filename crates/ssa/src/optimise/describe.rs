@@ -1,0 +1,71 @@
+//! The structure of a value that leaves for another function or block. Within one, its definition says more.
+
+use smallvec::SmallVec;
+
+use super::structures::{MAX_DEPTH, MAX_ELEMENTS};
+use super::walk::Walk;
+use crate::ir::{Op, Operand, Value};
+use crate::options::Pass;
+use crate::types::{Kinds, Type};
+
+/// How many cells of a list that is built here are looked at.
+const MAX_CELLS: usize = 8;
+
+impl Walk<'_, '_> {
+    /// The type of an operand, with what is known of its elements.
+    #[inline]
+    pub(super) fn describe(&mut self, operand: Operand) -> Type {
+        self.describe_to(operand, MAX_DEPTH)
+    }
+
+    #[inline]
+    fn describe_to(&mut self, operand: Operand, depth: u8) -> Type {
+        let ty = self.type_of(operand);
+        if depth == 0 || !matches!(ty.kinds, Kinds::TUPLE | Kinds::CONS) || !self.enabled(Pass::Structures) {
+            return ty;
+        }
+        let described = match (self.function.literal(operand), self.function.definition(operand)) {
+            (Some(term), _) => Some(self.callees.structures_mut().of_term(term, depth)),
+            (_, Some((tuple, Op::Tuple | Op::UpdateTuple { .. }))) => self.describe_tuple(tuple, &ty, depth),
+            (_, Some((_, Op::Cons))) => self.describe_list(operand, depth),
+            _ => None,
+        };
+        described.unwrap_or(ty)
+    }
+
+    fn describe_tuple(&mut self, tuple: Value, ty: &Type, depth: u8) -> Option<Type> {
+        let size = ty.tuple_size.map(|size| size as usize).filter(|&size| size <= MAX_ELEMENTS)?;
+        let args: SmallVec<[Operand; MAX_ELEMENTS]> = self.function.args(tuple).into();
+        let mut elements: SmallVec<[Type; 4]> = SmallVec::with_capacity(size);
+        if self.function[tuple].op == Op::Tuple {
+            elements.extend(args.iter().map(|&element| self.describe_to(element, depth - 1)));
+        } else {
+            let base = self.type_of(args[0]);
+            elements.extend((0..size).map(|index| self.callees.structures_mut().element(&base, index)));
+            for &[index, value] in args[1..].as_chunks().0 {
+                let Operand::Integer(index) = index else { unreachable!("an index is a constant") };
+                elements[index as usize] = self.describe_to(value, depth - 1);
+            }
+            elements[0] = ty.tag.map_or(elements[0], Type::atom);
+        }
+        Some(self.callees.structures_mut().tuple(elements))
+    }
+
+    fn describe_list(&mut self, mut list: Operand, depth: u8) -> Option<Type> {
+        let mut heads: SmallVec<[Operand; MAX_CELLS]> = SmallVec::new();
+        while let Some((cell, Op::Cons)) = self.function.definition(list) {
+            if heads.len() == MAX_CELLS {
+                return None;
+            }
+            heads.push(self.arg(cell, 0));
+            list = self.arg(cell, 1);
+        }
+        let tail = self.describe_to(list, depth);
+        let mut element = self.callees.structures().list_element(&tail)?;
+        for head in heads {
+            let head = self.describe_to(head, depth - 1);
+            element = self.callees.structures_mut().join(&element, &head);
+        }
+        Some(self.callees.structures_mut().list(element))
+    }
+}
