@@ -27,7 +27,8 @@ pub(crate) struct Settings<'a> {
 
 /// What the back end makes.
 pub(crate) enum Generated {
-    Code(Module),
+    /// The code, and the notes on it that were asked for.
+    Code(Module, Vec<Problem>),
     /// The stage that [`Settings::emit`] asked for.
     Text(String),
 }
@@ -54,7 +55,24 @@ fn run_stages(forms: &[Form], settings: &Settings) -> Result<Generated, Vec<Prob
     }
     let options = codegen::Options { release: settings.release, passes, annotate: settings.listing };
     let code = settings.times.measure("codegen", || codegen::module(&core, &optimised, options));
-    code.map(Generated::Code).map_err(|errors| errors.into_iter().map(too_many_registers).collect())
+    let code = code.map_err(|errors| errors.into_iter().map(too_many_registers).collect::<Vec<_>>())?;
+    Ok(Generated::Code(code, notes(&optimised, settings.options)))
+}
+
+/// What `bin_opt_info` and `recv_opt_info` ask for.
+fn notes(module: &ssa::Module, options: &[Term]) -> Vec<Problem> {
+    let reports: [(_, fn(&ssa::Module) -> _); 2] =
+        [("bin_opt_info", ssa::notes::on_binaries), ("recv_opt_info", ssa::notes::on_receives)];
+    let wanted = reports.into_iter().filter(|(option, _)| options.contains(&term::Atom::new(option).into()));
+    let notes = wanted.flat_map(|(option, report)| report(module).into_iter().map(move |note| (option, note)));
+    notes.map(|(option, note)| placed(Problem::warning(option, note.text), note.line)).collect()
+}
+
+fn placed(problem: Problem, line: lower::ops::Line) -> Problem {
+    match line.number {
+        0 => problem,
+        number => problem.at(Location::at_line(number)).in_file(line.file.as_str()),
+    }
 }
 
 fn too_many_registers(error: codegen::TooManyRegisters) -> Problem {
@@ -64,10 +82,7 @@ fn too_many_registers(error: codegen::TooManyRegisters) -> Problem {
     );
     let problem = Problem::error("too_many_registers", message)
         .with_hint("the VM lets a function have 1,023 values at hand, and keep 1,024 across a call");
-    match error.line.number {
-        0 => problem,
-        line => problem.at(Location::at_line(line)).in_file(error.line.file.as_str()),
-    }
+    placed(problem, error.line)
 }
 
 fn read_options(settings: &Settings) -> Result<ssa::Options, Box<Problem>> {

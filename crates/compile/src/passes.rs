@@ -147,9 +147,9 @@ fn generate(unit: &mut Unit) -> Step {
         times: &unit.times,
     };
     match backend::generate(&unit.forms, &settings) {
-        Ok(Generated::Code(module)) => {
+        Ok(Generated::Code(module, notes)) => {
             unit.code = Some(Listing { module, attributes: chunks::attributes(&unit.forms) });
-            Ok(())
+            unit.note(notes)
         }
         Ok(Generated::Text(text)) => {
             unit.result = Some(crate::Output { path: unit.options.output.clone(), bytes: text.into() });

@@ -373,6 +373,9 @@ impl fmt::Display for Type {
         if *self == Type::ANY || self.is_none() {
             return f.write_str(if self.is_none() { "none" } else { "any" });
         }
+        if self.kinds.0.count_ones() > 10 && *self == Type::of(self.kinds) {
+            return write!(f, "not {}", Type::ANY.without(self.kinds));
+        }
         let bound = |bound: i64| if matches!(bound, i64::MIN | i64::MAX) { String::new() } else { bound.to_string() };
         let kinds =
             NAMES.iter().zip(0..).map(|(name, bit)| (name, Kinds(1 << bit))).filter(|(_, kind)| self.may_be(*kind));
