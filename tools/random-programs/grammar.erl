@@ -80,6 +80,7 @@ in_guards(tuple) -> [{3, "{`any`, `any`}"}, {3, "{`atom`, `int`}"}, {1, "{`any`}
 in_guards(bin) ->
     [{5, "<<(`bin`)/`binary|bits`, (`int`):`8|8|16|32|3`>>"},
      {2, "<<(`bin`)/binary, (`bin`)/binary>>"},
+     {2, "<<(`bin`)/bits, `\"ab\"|5:3|-1:56|\"abcdefgh\"|1:1, 255:16/little`>>"},
      {2, "<<(`int`):`1|7|8|16|64|65`/`big|little`, (`int`):8, \"x\">>"},
      {1, "<<(`int`):(`int` band 31)/unit:`1|8`>>"},
      {1, "<<(`float`):`16|32|64`/float-`big|little`>>"},
@@ -100,7 +101,8 @@ in_bodies(list) ->
     [{3, "[`*int``!``int``;` || `1` `<-|<:-` `list``!`, `bool`]"},
      {1, "[`*int``*any``!`{`1`, `any`}`;` || `1` <- `list` `,|&&` `2` <- `list`]"},
      {1, "[`*int``!``any``;` || <<`1`:`4|8|16`>> `<=|<:=` `bin`]"},
-     {1, "(`list` `++|--` `list`)"}];
+     {1, "(`list` `++|--` `list`)"},
+     {1, "`binary_to_list(<<1, 200>>)|atom_to_list(probe:hide(ab))|integer_to_list(probe:hide(-7))`"}];
 in_bodies(bin) ->
     [{3, "<< <<`*int``!`(`int`):`8|4`>>`;` || <<`1`>> <= `bin``!`, `bool` >>"},
      {1, "<< `*int``!`(`bin`)`;` || `1` <- `list` >>"},
@@ -138,6 +140,15 @@ of_any_type() ->
          "[`+int`|`+list`]`!` -> `same``;`; `+int``!` when is_integer(`4`) -> `same``;`; _ -> `same` end"},
      {2, "case {`any`, `int`} of {`+any`, `1`}`!` -> `same``;`; {_, `=small`} -> `same`; "
          "`+tuple``!` when `guard` -> `same` end"},
+     {2, "case maps:find(`a|b|1`, `map`) of {ok, `+any`}`!` when `guard` -> `same``;`; `error|_|{ok, _}` -> `same`; error -> `same` end"},
+     {2, "case case `bool` of true -> {`ok|a`, `int`}; false -> `error|a|{ok, 1}` end of {ok, `+int`}`!` -> `same``;`; "
+         "`a|{a, _}` -> `same`; `+any``!` -> `same` end"},
+     {3, "case `tuple` of {`a|ok|r`, `+any`}`!` when `is_integer|is_atom|is_list`(`1`) -> `same``;`; {`+any`, `+int`}`!` -> `same``;`; "
+         "{_} -> `same`; `+tuple``!` -> `same` end"},
+     {2, "case `lists:reverse|tl|probe:hide|`(`list`) of [`+int`, `+any`|`+list`]`!` when is_integer(`1`) -> `same``;`; [`+any`]`!` -> `same``;`; "
+         "[] -> `same` end"},
+     {1, "begin `bool` andalso [`*int``!`probe:note(`any`)`;` || `1` <- `list`], `same` end"},
+     {2, "begin case `bool` of true -> probe:note(`any`); _ -> ok end, `leaf` end"},
      {2, "case `rec` of #r{n = `=small`} -> `same`; #r{n = `+int`, b = `+bin`} = `+rec``!` -> `same` end"},
      {2, "case `map` of #{a := `+int`, b := `+any`}`!` when `guard` -> `same``;`; #{a := `+any`}`!` -> `same``;`; "
          "#{} -> `same` end"},
@@ -172,6 +183,8 @@ small_functions() ->
      {2, {[any, bin, rec], "`self`(`+any`, `+bin`, `+rec`)`!` -> `same`."}},
      {2, {[float, int], "`self`(`+float`, `+int`)`!` when is_float(`1`), is_integer(`2`) -> `same`."}},
      {3, {[list, same], "`self`([`+int`|Rest], `+same`)`!` -> `self`(Rest, `same`); `self`([], Last) -> Last."}},
+     {2, {[list, same], "`self`([`+int`|Rest], Start) -> {`+same`, `+list`} = `self`_pair(Rest, Start)`!`, `same``;`; `self`(_, Last) -> Last. "
+                        "`self`_pair([], Last) -> {Last, []}; `self`_pair([`+int`|Rest], Start)`!` -> {`self`(Rest, Start), [`int`, `any`]}."}},
      {1, {[list, same], "`self`([`+int`|Rest], Start) -> `+same` = `self`(Rest, Start)`!`, `same`; `self`(_, Last) -> Last."}},
      {3, {[bin, same], "`self`(<<`+int`, `+bin`/binary>>, `+same`)`!` when `guard` -> `self`(`2`, `same`)`;`; "
                        "`self`(<<_, Rest/`binary|bits`>>, Last) -> `self`(Rest, Last); `self`(`+bin`, `+same`)`!` -> `same`."}},
