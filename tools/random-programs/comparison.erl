@@ -50,14 +50,25 @@ still_differs(Forms, Program) ->
         error:_ -> false
     end.
 
-%% OTP's optimiser has faults of its own and takes most of the time, so results are judged by the unoptimised code. But
-%% growth must be no worse than the optimised code's.
+%% OTP's optimiser takes most of the time, so the unoptimised code is asked first. Each of the two has faults of its own.
 -spec judge(unicode:chardata(), [generator:program()]) -> verdict().
 judge(Source, Programs) ->
     ok = file:write_file("random_program.erl", unicode:characters_to_binary(Source)),
     Forms = parse(Source),
+    case compare(Forms, Programs, ?UNOPTIMISED) of
+        agree -> agree;
+        First ->
+            case compare(Forms, Programs, []) of
+                no_reference -> First;
+                Second -> Second
+            end
+    end.
+
+%% Whatever gives the results, growth must be no worse than that of the optimised code.
+-spec compare([erl_parse:abstract_form()], [generator:program()], [atom()]) -> verdict().
+compare(Forms, Programs, Options) ->
     maybe
-        {ok, Plain} ?= reference(Forms, Programs, ?UNOPTIMISED),
+        {ok, Plain} ?= reference(Forms, Programs, Options),
         {ok, Optimised} ?= case lists:any(fun(#{grows := Grows}) -> Grows end, Programs) of
                                true -> reference(Forms, Programs, []);
                                false -> {ok, Plain}

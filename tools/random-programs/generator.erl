@@ -41,7 +41,7 @@ program(Seed) ->
     Head = lists:join(", ", [lists:concat(["`+", Type, "`"]) || Type <- Types]),
     Entry = lists:concat([f, Seed]),
     Calls = case Results of
-                [loop] -> [["catch ", Name, "(200, `int`)"] || Name <- Names];
+                [loop] -> [["catch ", Name, "(200, `=small`)"] || Name <- Names];
                 [ask] -> [["probe:mailbox(fun() -> R = `make_ref()|monitor(process, self())`, ", Name, "(R) end)"] || Name <- Names];
                 _ -> [["catch `call ", Name, "`"] || Name <- Names] ++ [["catch `", atom_to_list(lists:last(Results)), "`"]]
             end,

@@ -8,7 +8,7 @@
 
 use lower::tree::{self, Callee, FunctionId};
 
-use crate::ir::{Function, Op, Operand};
+use crate::ir::{CallResult, Function, Op, Operand};
 use crate::types::{Kinds, Type};
 
 /// Returns the comprehensions that now only ever return `[]`.
@@ -44,14 +44,16 @@ pub(crate) fn module(module: &tree::Module, bodies: &mut [Option<Function>]) -> 
     discarded.retain(|&id| is_comprehension(id) && !is_wanted[id.index()] && bodies[id.index()].is_some());
     let is_discarded = |op: Op| op.local_callee().is_some_and(|callee| discarded.binary_search(&callee).is_ok());
     for function in bodies.iter_mut().flatten().filter(|_| !discarded.is_empty()) {
-        function.call_results.retain(|&(call, _)| !is_discarded(function.insts[call].op));
+        function.call_results.retain(|result| !is_discarded(function.insts[result.call].op));
     }
     for &id in &discarded {
         let function = bodies[id.index()].as_mut().expect("it has a body");
         for inst in function.instructions().collect::<Vec<_>>() {
             match function[inst].op {
                 Op::Return => function.replace(inst, Op::Return, &[Operand::Nil]),
-                op @ Op::Call(_) if is_discarded(op) => function.call_results.push((inst, Type::of(Kinds::NIL))),
+                op @ Op::Call(_) if is_discarded(op) => {
+                    function.call_results.push(CallResult { call: inst, ty: Type::of(Kinds::NIL), only: None })
+                }
                 _ => {}
             }
         }

@@ -281,6 +281,14 @@ pub struct BlockData {
     pub predecessors: u32,
 }
 
+#[derive(Clone)]
+pub(crate) struct CallResult {
+    pub call: Value,
+    pub ty: Type,
+    /// The result, if it is always the same.
+    pub only: Option<Term>,
+}
+
 pub struct Module {
     pub name: Atom,
     /// In the places that they have in the core tree; `None` for those that nothing uses.
@@ -304,8 +312,8 @@ pub struct Function {
     pub always_gets_context: bool,
     /// Handlers, each with terms that it is sure to catch, without their stack trace, when they are thrown.
     pub(crate) swallowed: Vec<(Block, Type)>,
-    /// The local calls of whose result something is known, in order.
-    pub(crate) call_results: Vec<(Value, Type)>,
+    /// The local calls of whose result something is known.
+    pub(crate) call_results: Vec<CallResult>,
     pub(crate) hints: Vec<Type>,
     pub(crate) args: Vec<Operand>,
     pub(crate) params: Vec<Value>,

@@ -10,6 +10,7 @@
 
 use lower::ops::{Comparison, Test};
 use smallvec::SmallVec;
+use term::Term;
 
 use crate::ir::{Block, Function, Op, Operand, Value};
 use crate::known::is_tail_callable;
@@ -22,14 +23,15 @@ const MAX_VISITED: u32 = 64;
 pub(crate) fn function(function: &mut Function) -> bool {
     let mut changed = false;
     let mut results = std::mem::take(&mut function.call_results);
-    results.sort_unstable_by_key(|(call, _)| *call);
+    results.sort_unstable_by_key(|result| result.call);
     for position in (0..function.order.len()).rev() {
         let block = function.order[position];
         changed |= return_at_once(function, block);
         if let Some((index, callee)) = final_call(function, block) {
             let call = function.code(block)[index];
-            let ty = results.binary_search_by_key(&call, |(call, _)| *call).map_or(Type::ANY, |found| results[found].1);
-            let mut ahead = Continuation { function, holders: SmallVec::from_elem(call, 1), budget: MAX_VISITED };
+            let known = results.binary_search_by_key(&call, |result| result.call).ok().map(|found| &results[found]);
+            let (ty, only) = known.map_or((Type::ANY, None), |result| (result.ty, result.only.as_ref()));
+            let mut ahead = Continuation { function, only, holders: SmallVec::from_elem(call, 1), budget: MAX_VISITED };
             if ahead.exit_returns_result(block, &ty) {
                 function[call].op = Op::TailCall(callee);
                 (function[block].code.len, function[block].targets.len) = (index as u32 + 1, 0);
@@ -69,6 +71,7 @@ fn final_call(function: &Function, block: Block) -> Option<(usize, lower::tree::
 /// What follows a call.
 struct Continuation<'a> {
     function: &'a Function,
+    only: Option<&'a Term>,
     /// The values that are its result on the path being followed.
     holders: SmallVec<[Value; 4]>,
     budget: u32,
@@ -78,7 +81,10 @@ impl Continuation<'_> {
     fn is_result(&self, operand: Operand, ty: &Type) -> bool {
         match operand {
             Operand::Var(value) => self.holders.contains(&value),
-            constant => ty.as_term().is_some_and(|only| self.function.term(constant) == Some(only)),
+            constant => ty
+                .as_term()
+                .or_else(|| self.only.cloned())
+                .is_some_and(|only| self.function.term(constant) == Some(only)),
         }
     }
 

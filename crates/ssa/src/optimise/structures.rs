@@ -114,6 +114,20 @@ impl Structures {
         column.into_iter().reduce(|a, b| self.join(&a, &b)).unwrap_or(Type::ANY)
     }
 
+    /// The only member of a type, if there is just one.
+    pub fn only_member(&self, ty: &Type) -> Option<Term> {
+        let mut alternatives = self.alternatives(ty);
+        match (ty.kinds, alternatives.next(), alternatives.next()) {
+            (Kinds::TUPLE, Some((_, part)), None) => self
+                .parts(part)
+                .iter()
+                .map(|element| self.only_member(element))
+                .collect::<Option<Vec<_>>>()
+                .map(Term::tuple),
+            _ => ty.as_term(),
+        }
+    }
+
     /// The elements of a type's lists, if all its members are proper lists.
     pub fn list_element(&self, ty: &Type) -> Option<Type> {
         if ty.is(Kinds::NIL) { Some(Type::NONE) } else { self.head(ty).filter(|_| ty.is(Kinds::LIST)) }

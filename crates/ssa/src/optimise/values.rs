@@ -8,7 +8,7 @@ use term::{Atom, Bits, Fun, Term};
 
 use super::signatures;
 use super::walk::{Computed, Expression, Outcome, Use, Walk};
-use crate::ir::{Block, Ensure, MAX_UPDATED_SIZE, Op, Operand, Span, Step, Update, Value};
+use crate::ir::{Block, CallResult, Ensure, MAX_UPDATED_SIZE, Op, Operand, Span, Step, Update, Value};
 use crate::known;
 use crate::options::Pass;
 use crate::types::{Kinds, Range, Type, gcd};
@@ -266,7 +266,8 @@ impl Walk<'_, '_> {
             (0..self.function.args(inst).len()).map(|index| self.describe(self.arg(inst, index))).collect();
         let result = self.callees.call(self.id, id, &types, usage);
         if matches!(usage, Use::Read) && result != Type::ANY {
-            self.function.call_results.push((inst, result));
+            let only = self.callees.structures().only_member(&result);
+            self.function.call_results.push(CallResult { call: inst, ty: result, only });
         }
         result
     }
