@@ -97,6 +97,8 @@ fn a_span_is_that_of_the_syntax() {
         ("f(_) -> 1; f({X}) when X > 1 -> 2.", "f({X}) when X > 1"),
         ("f(X) when ~s(a b) ++ ~b[c d] -> X.", "~s(a b) ++ ~b[c d]"),
         ("-define(AND(A), A ++ []). f(X) when ?AND(X) -> X.", "?AND(X)"),
+        ("f(_) -> lists:sum.", "lists:sum"),
+        ("-name(a + f(b)).", "a + f(b)"),
         ("f(X) -> ?NONE + X.", "?NONE"),
         ("-spec f(other:t(t(1..2))) -> ok. f(X) -> X.", "t(1..2)"),
     ];

@@ -117,13 +117,15 @@ impl<'a> Preprocessor<'a> {
     /// Applies what the scanner does not know: `-file` and the features.
     fn adjust_tokens(&mut self) {
         let reserves_maybe = self.report.features.enabled().contains(&Feature::MaybeExpr);
-        let (maybe, otherwise) = (T::Atom(atom!("maybe")), T::Atom(atom!("else")));
+        let (maybe, otherwise) = (atom!("maybe"), atom!("else"));
+        if self.file.restart.is_some() {
+            self.tokens.list.iter_mut().for_each(|token| token.at = self.file.shifted(token.at));
+        }
         for token in &mut self.tokens.list {
-            token.at = self.file.shifted(token.at);
             match token.kind {
-                T::Maybe if !reserves_maybe => token.kind = maybe,
-                T::Else if !reserves_maybe => token.kind = otherwise,
-                T::Atom(name) if token.kind == maybe || token.kind == otherwise => token.at = with_text(token.at, name),
+                T::Maybe if !reserves_maybe => token.kind = T::Atom(maybe),
+                T::Else if !reserves_maybe => token.kind = T::Atom(otherwise),
+                T::Atom(name) if name == maybe || name == otherwise => token.at = with_text(token.at, name),
                 _ => {}
             }
         }

@@ -14,10 +14,10 @@ use crate::suggest::Suggester;
 problems! {
     /// A name that no module can have.
     enum NameProblem {
-        EmptyModuleName = "empty_module_name", "the module name must not be empty";
-        BlankModuleName = "blank_module_name", "the module name must contain at least one visible character";
-        WideModuleName = "non_latin1_module_unsupported", "module names with non-latin1 characters are not supported";
-        ControlInModuleName = "ctrl_chars_in_module_name", "the module name must not contain control characters";
+        Empty = "empty_module_name", "the module name must not be empty";
+        Blank = "blank_module_name", "the module name must contain at least one visible character";
+        Wide = "non_latin1_module_unsupported", "module names with non-latin1 characters are not supported";
+        HasControl = "ctrl_chars_in_module_name", "the module name must not contain control characters";
     }
 }
 
@@ -81,16 +81,16 @@ impl<'a> Context<'a> {
     pub fn check_module_name(&mut self, module: Atom, place: Place<'_>) {
         let name = module.as_str();
         if name.is_empty() {
-            self.report.error(place, NameProblem::EmptyModuleName);
+            self.report.error(place, NameProblem::Empty);
         } else if name.bytes().all(|byte| byte.is_ascii_graphic()) {
         } else if name.chars().all(|c| matches!(c, ' ' | '\u{A0}' | '\u{AD}')) {
-            self.report.error(place, NameProblem::BlankModuleName);
+            self.report.error(place, NameProblem::Blank);
         } else {
             if name.chars().any(|c| c > '\u{FF}') {
-                self.report.error(place, NameProblem::WideModuleName);
+                self.report.error(place, NameProblem::Wide);
             }
             if name.chars().any(char::is_control) {
-                self.report.error(place, NameProblem::ControlInModuleName);
+                self.report.error(place, NameProblem::HasControl);
             }
         }
     }

@@ -136,7 +136,9 @@ impl<'a> Code<'_, 'a> {
                 self.operands([&**left, right], op.as_str(), at);
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, at),
-            ExprKind::Remote(module, _) => _ = self.cx.error(module.first_location(), ExpressionProblem::Illegal),
+            ExprKind::Remote(module, _) => {
+                self.cx.error(module.first_location().spanning(at, at), ExpressionProblem::Illegal);
+            }
             ExprKind::Block(body) => {
                 self.body(body, position);
                 self.variables.export_since(self.cx, mark, "begin", at);

@@ -16,7 +16,7 @@ impl First {
     fn of(node: &impl Describe, at: Location) -> Location {
         let mut first = First { best: at, patience: 1000 };
         node.describe(&mut first);
-        first.best
+        first.best.spanning(at, at)
     }
 }
 
@@ -53,6 +53,7 @@ impl Sink for Last {
 
 impl Expr {
     /// Where the expression begins, which for `A + B` is not where it is located. Like `erl_parse:first_anno/1`.
+    /// The span is that of the whole expression.
     #[inline]
     pub fn first_location(&self) -> Location {
         match self.kind {

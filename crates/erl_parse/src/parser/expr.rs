@@ -162,8 +162,17 @@ impl Parser<'_> {
 
     fn call(&mut self, callee: Expr) -> Parsed<Expr> {
         let arguments = self.enclosed(T::OpenParen, T::CloseParen, Self::expr)?;
-        // A call is already located at its start, which spares a long chain of them the search.
-        let at = if matches!(callee.kind, ExprKind::Call(..)) { callee.at } else { callee.first_location() };
+        // The search for the start is spared in the commonest call, and in a long chain of calls.
+        let at = match &callee.kind {
+            ExprKind::Remote(module, name)
+                if module.as_atom().and(name.as_atom()).is_some()
+                    && module.at.position() < callee.at.position().min(name.at.position()) =>
+            {
+                module.at
+            }
+            ExprKind::Call(..) => callee.at,
+            _ => callee.first_location(),
+        };
         Ok(Expr::new(at, ExprKind::Call(Box::new(callee), arguments)))
     }
 
