@@ -1,7 +1,5 @@
 //! What a BEAM file holds besides code: attributes, compile information, debug information and features.
 
-use std::path::{Path, PathBuf};
-
 use beam_lib::{AssembleOptions, Beam, ChunkId, Key};
 use diagnostic::{Label, Problem};
 use erl_parse::abstract_format::write_forms;
@@ -116,15 +114,11 @@ fn compile_info(unit: &Unit) -> Term {
             "options",
             Term::list(stores_forms(unit).then(|| DebugInfo.to_term()).into_iter().chain(others)),
         ));
-        info.extend(absolute(&unit.source).map(|source| pair("source", Term::string(&source.to_string_lossy()))));
+        let source = unit.environment.absolute(&unit.source);
+        info.extend(source.map(|source| pair("source", Term::string(&source.to_string_lossy()))));
     }
     info.extend(first!(unit.given, CompileInfo).into_iter().flat_map(Term::elements).cloned());
     Term::list(info)
-}
-
-/// The path from the root, unless it is empty.
-pub(crate) fn absolute(path: &Path) -> Option<PathBuf> {
-    std::path::absolute(path).ok()
 }
 
 fn pair(name: &str, value: Term) -> Term {

@@ -16,6 +16,11 @@ pub trait Environment: Files + Sync {
         None
     }
 
+    /// The path from the root that a module records for its source, unless `path` is empty.
+    fn absolute(&self, path: &Path) -> Option<PathBuf> {
+        std::path::absolute(path).ok()
+    }
+
     /// Says that [`Self::transform`] will be called soon, so that slow preparations can start in the background.
     fn expect_transforms(&self) {}
 

@@ -12,7 +12,7 @@ use crate::explain::Origins;
 use crate::input::{Format, Input};
 use crate::options::{first, name_of};
 use crate::unit::{Step, Stop, Unit};
-use crate::{Options, chunks, describe_io_error, transform};
+use crate::{Options, describe_io_error, transform};
 
 impl Unit<'_> {
     pub(crate) fn read(&mut self, input: Input) -> Step {
@@ -103,7 +103,7 @@ impl Unit<'_> {
         if self.given.has(Deterministic) {
             name.file_name().unwrap_or_default().to_string_lossy().into()
         } else {
-            let absolute = chunks::absolute(name).filter(|_| self.given.has(AbsoluteSource));
+            let absolute = self.environment.absolute(name).filter(|_| self.given.has(AbsoluteSource));
             absolute.as_deref().unwrap_or(name).to_string_lossy().into()
         }
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 use term::Atom;
 
-use crate::Installation;
+use crate::installation::Installation;
 
 /// The places that are searched for modules besides OTP's own, in the order of the fields.
 #[derive(Clone, Debug, Default)]

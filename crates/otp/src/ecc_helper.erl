@@ -98,12 +98,13 @@ trace_reading() ->
     Readers = [{file, open}, {file, read_file}, {file, read_file_info}, {file, read_link_info}, {file, list_dir},
                {file, list_dir_all}, {erl_prim_loader, get_file}, {erl_prim_loader, read_file},
                {code, which}, {code, ensure_loaded}, {code, load_file}, {code, get_object_code},
-               {code, lib_dir}, {code, priv_dir}, {os, getenv}, {erlang, open_port}],
+               {code, lib_dir}, {code, priv_dir}, {os, getenv}, {erlang, open_port},
+               {application, load}, {application, get_env}, {application, get_all_env}, {application, get_key}],
     Trace = fun({Module, Function}) -> erlang:trace_pattern({Module, Function, '_'}, true, [local]) end,
     case persistent_term:get({?MODULE, tracing}, false) of
         true -> ok;
         false ->
-            ok = code:ensure_modules_loaded([file, os]),
+            ok = code:ensure_modules_loaded([application, file, os]),
             lists:foreach(Trace, Readers),
             persistent_term:put({?MODULE, tracing}, true)
     end.
@@ -124,6 +125,8 @@ reads(file, Function, [Folder]) when Function =:= list_dir; Function =:= list_di
     [{folder, text(filename:flatten(Folder))}];
 reads(code, Function, [Name | _]) when Function =:= lib_dir; Function =:= priv_dir -> [{application, file_name(Name)}];
 reads(code, _, [Module | _]) -> [{module, Module} || is_atom(Module)];
+reads(application, _, [Name | _]) ->
+    [{file, text(File)} || is_atom(Name), [_ | _] = File <- [code:where_is_file(atom_to_list(Name) ++ ".app")]];
 reads(os, getenv, [Name | _]) -> [{variable, text(Name)}];
 reads(Module, _, [File | _]) when Module =:= file; Module =:= erl_prim_loader -> [{file, text(filename:flatten(File))}];
 reads(_, _, _) -> [anything].

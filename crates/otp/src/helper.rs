@@ -1,9 +1,10 @@
-//! The client of a module that runs in the user's VM: `ecc_helper.erl` or `ecc_loader.erl`.
+//! The client of a module that runs in the user's VM: `ecc_helper.erl`, `ecc_loader.erl` or `ecc_script.erl`.
 //!
 //! Each frame is a 32-bit length and that many bytes. The first has the module and the arguments of its `serve`.
 //! The rest are requests and replies: a 64-bit id, then a term. Replies come in any order.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
@@ -13,7 +14,8 @@ use rustc_hash::FxHashMap;
 use term::Term;
 use term::external::{self, DecodeError};
 
-use crate::{CodePath, Installation};
+use crate::code_path::CodePath;
+use crate::installation::Installation;
 
 const SOURCE: &str = include_str!("ecc_helper.erl");
 
@@ -56,10 +58,24 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The command that starts a VM in `folder`, or here if that is empty.
+pub(crate) fn erl_in(folder: &Path, installation: &Installation) -> io::Result<Command> {
+    let mut command = Command::new(std::path::absolute(&installation.erl)?);
+    command.current_dir(Path::new(".").join(folder));
+    Ok(command)
+}
+
+/// Compiles a module that ecc brings along, for the user's VM.
+pub(crate) fn compiled(source: &str, installation: &Installation) -> Result<compile::Compiled, HelperError> {
+    let mut options = compile::Options::default();
+    options.release = installation.release().ok_or(HelperError::TooOld)?;
+    compile::string(source, &options).map_err(HelperError::Compile)
+}
+
 impl Helper {
     /// Starts a VM for parse transforms.
-    pub(crate) fn start(installation: &Installation, path: &CodePath) -> Result<Helper, HelperError> {
-        let mut command = Command::new(&installation.erl);
+    pub(crate) fn start(installation: &Installation, path: &CodePath, folder: &Path) -> Result<Helper, HelperError> {
+        let mut command = erl_in(folder, installation)?;
         command.env("ERL_LIBS", env::join_paths(&path.libraries).map_err(io::Error::other)?);
         let folders = |folders: &mut dyn Iterator<Item = _>| {
             Term::list(folders.map(|folder: &std::path::PathBuf| Term::string(&folder.to_string_lossy())))
@@ -76,9 +92,7 @@ impl Helper {
         installation: &Installation,
         mut command: Command,
     ) -> Result<Helper, HelperError> {
-        let mut options = compile::Options::default();
-        options.release = installation.release().ok_or(HelperError::TooOld)?;
-        let compiled = compile::string(source, &options).map_err(HelperError::Compile)?;
+        let compiled = compiled(source, installation)?;
 
         command.args([
             "+sbwt",

@@ -59,6 +59,20 @@ impl Installation {
         releases.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).max()
     }
 
+    /// The whole version, such as `29.0.1`.
+    pub fn full_version(&self) -> Option<String> {
+        let written = fs::read_to_string(self.root.join(format!("releases/{}/OTP_VERSION", self.version()?))).ok()?;
+        // A patched installation has `**` after its version.
+        Some(written.trim().trim_end_matches('*').into())
+    }
+
+    /// What `erlang:system_info(system_architecture)` gives, such as `x86_64-pc-linux-gnu`. OTP's `configure` leaves it
+    /// in the first line of a header.
+    pub fn architecture(&self) -> Option<String> {
+        let header = fs::read_to_string(self.root.join("usr/include/erl_int_sizes_config.h")).ok()?;
+        Some(header.lines().next()?.split_once("include/")?.1.split_once('/')?.0.into())
+    }
+
     /// The newest release whose code this installation runs, unless it is older than all that ecc supports.
     pub fn release(&self) -> Option<Release> {
         let newest = Release::default().number();

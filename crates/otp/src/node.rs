@@ -7,7 +7,7 @@ use beam_lib::Beam;
 use compile::{Compiler, ModuleBuilder, Options};
 use term::{Atom, Release, Term, atom, external};
 
-use crate::Otp;
+use crate::environment::Otp;
 use crate::helper::{Helper, HelperError};
 
 const SOURCE: &str = include_str!("ecc_loader.erl");

@@ -5,7 +5,7 @@ use std::{env, fs};
 
 use term::{Atom, Release};
 
-use crate::CodePath;
+use crate::code_path::CodePath;
 
 /// How many files `-args_file` may name in all, since one may name itself.
 const MOST_FILES: usize = 100;

@@ -35,7 +35,10 @@ pub(super) fn compile_options(config: &Config, platform: &str, folder: &Path) ->
                 let invalid =
                     |why: &str| Error::invalid(&config.path, format!("bad regular expression in {term}: {why}"));
                 let pattern = pattern.to_text().ok_or_else(|| invalid("it is not a string"))?;
-                if regress::Regex::new(&pattern).map_err(|error| invalid(&error.text))?.find(platform).is_none() {
+                if !pcre2::bytes::Regex::new(&pattern)
+                    .and_then(|regex| regex.is_match(platform.as_bytes()))
+                    .map_err(|error| invalid(&error.to_string()))?
+                {
                     continue;
                 }
                 Define(*name, value.first().cloned())

@@ -19,7 +19,6 @@ use term::{Atom, FunctionName, Release, Term, atom, external};
 use self::collect::{Doc, Item, Kind, Module, Place};
 use self::types::Visibility;
 use crate::CompileOption::Deterministic;
-use crate::chunks;
 use crate::unit::{Step, Unit};
 
 /// The options that concern documentation.
@@ -86,7 +85,7 @@ pub(crate) fn run(unit: &mut Unit) -> Step {
     let listed: Vec<_> = module.items.iter().filter(|item| visibility.lists(&module, item)).collect();
     warnings.extend(check(&module, &listed, &visibility, &settings));
     if !unit.options.check_only {
-        let path = chunks::absolute(&unit.source).filter(|_| !unit.has(Deterministic));
+        let path = unit.environment.absolute(&unit.source).filter(|_| !unit.has(Deterministic));
         let chunk = chunk(&module, &listed, path.map(|path| Term::string(&path.to_string_lossy())));
         unit.chunks.insert(0, (ChunkId::DOCS, external::compress(external::encode(&chunk))));
     }
