@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use pretty_assertions::assert_eq;
 
 use crate::build_tools::{BY_ECC, book, rebar3};
-use crate::support::{Sandbox, files_in, run};
+use crate::support::{ECC, Sandbox, files_in, project_file, run};
 
 #[test]
 fn a_plain_src_folder_goes_to_ebin() {
@@ -122,7 +122,7 @@ fn fetched_dependencies_are_built_in_place_and_hooks_are_mentioned() {
     let result = sandbox.ecc(&["build", "--profile", "test"]);
     assert_eq!(
         result.stderr,
-        "note: rebar.config: ecc runs no hooks; `rebar3 compile` does, and can use ecc as a plugin\n"
+        "note: rebar.config: ecc runs no hooks (\"touch ran\"); `rebar3 compile` does, and uses ecc as a plugin after `ecc setup rebar3`\n"
     );
     assert!(!sandbox.path("ran").exists());
     assert_eq!(book(&sandbox, "_build/test/lib/shop/ebin"), BY_ECC);
@@ -142,6 +142,20 @@ fn a_fault_in_the_project_is_named() {
         (&[("src/a.app.src", "{application, b, []}.")], "the application is named b, unlike its file"),
         (&[("src/m.erl", ""), ("src/old/m.erl", "")], "src/old/m.erl: both this and src/m.erl compile to ebin/m.beam"),
         (&[("Emakefile", "{m, none}.")], "Emakefile: the options must be a list: {m,none}"),
+        (&[APP, ("rebar.config.script", "1 +.")], "rebar.config.script: line 1: syntax error before: '.'"),
+        (
+            &[APP, ("rebar.config.script", "1 = 2.")],
+            "rebar.config.script: exception error: no match of right hand side value 2",
+        ),
+        (&[APP, ("rebar.config.script", "halt().")], "rebar.config.script: cannot be run: the Erlang VM stopped"),
+        (
+            &[APP, ("rebar.config", "{minimum_otp_vsn, \"99.1\"}.")],
+            "rebar.config: OTP release 99.1 or later is required",
+        ),
+        (&[APP, ("rebar.config", "{artifacts, [\"priv/a.so\"]}.")], "_build/default/lib/a/priv/a.so is missing"),
+        (&[APP, ("rebar.lock", "[cowboy].")], "rebar.lock: expected a list of {Name, Source, Level}"),
+        (&[APP, ("mix.exs", "")], "run `mix compile`"),
+        (&[APP, ("Makefile", "include a.mk"), ("a.mk", "$(shell :)")], "it is built by its Makefile"),
         (&[("Emakefile", "m.")], "m.erl: no such file or directory"),
     ] {
         let message = Sandbox::with(files).ecc(&["build"]).failed();
@@ -150,18 +164,42 @@ fn a_fault_in_the_project_is_named() {
 }
 
 #[test]
-fn scripts_are_mentioned_and_not_run() {
+fn rebar3_lends_its_modules_to_scripts() {
     let sandbox = Sandbox::with(&[
-        ("rebar.config.script", "halt()."),
-        ("src/a.app.src.script", "halt()."),
-        ("src/m.erl", "-module(m)."),
+        (
+            "rebar.config.script",
+            r#"true = erlang:function_exported(rebar3, main, 1), rebar_api:debug("hidden", []),
+               [{erl_opts, [{d, 'BITS', rebar_utils:wordsize()}]}, {for_a_plugin, fun() -> ok end}]."#,
+        ),
+        ("src/a.app.src.script", r#"{application, a, [{vsn, filename:basename(SCRIPT)} | CONFIG]}."#),
+        ("src/m.erl", "-module(m). -bits(?BITS)."),
     ]);
-    assert_eq!(
-        sandbox.ecc(&["build"]).stderr,
-        "note: rebar.config.script: ecc runs no scripts, and reads only rebar.config\n\
-         note: src/a.app.src.script: ecc runs no scripts, and makes no .app file\n"
+    let result = sandbox.ecc(&["build"]);
+    assert_eq!((result.status, result.stderr.as_str()), (0, ""));
+    let built = sandbox.eval(
+        r#"code:add_patha("_build/default/lib/a/ebin"), application:load(a),
+           {application:get_key(a, vsn), proplists:get_value(bits, m:module_info(attributes))}"#,
     );
-    assert!(sandbox.path("_build/default/lib/a/ebin/m.beam").exists());
+    assert_eq!(built, format!(r#"{{{{ok,"a.app.src.script"}},"{}"}}"#, usize::BITS));
+}
+
+#[test]
+fn rebar3_and_ecc_build_random_projects_alike() {
+    let report = run(Sandbox::new().command(project_file("tools/compare-builds")).arg(&*ECC).arg("25")).ok();
+    assert!(report.starts_with("0 of 25 projects differ"), "{report}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_need_not_be_named_in_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let (sandbox, name) = (Sandbox::with_project("shop"), std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    sandbox.write("shop/rebar.config", "");
+    std::fs::remove_file(sandbox.path("shop/src/shop_book.erl")).unwrap();
+    if std::fs::rename(sandbox.path("shop"), sandbox.path(name)).is_ok() {
+        let explain = || run(sandbox.command(&*ECC).args(["build", "--explain"]).arg(name)).ok();
+        assert_eq!((explain().lines().count(), explain().lines().count()), (2, 0));
+    }
 }
 
 #[test]
@@ -171,7 +209,8 @@ fn config_files_may_have_a_byte_order_mark() {
     sandbox.write("rebar.config", utf16.collect::<Vec<_>>());
     sandbox.edit("src/shop.app.src", "{application,", "\u{feff}{application,");
     assert!(sandbox.ecc(&["build"]).failed().contains("redefining macro 'PRICE'"));
-    assert!(sandbox.ecc(&["setup", "rebar3"]).failed().contains("without a byte order mark"));
+    sandbox.write("rebar.config.script", "\u{feff}CONFIG.");
+    assert!(sandbox.ecc(&["build"]).failed().contains("byte order mark"));
 }
 
 #[cfg(unix)]

@@ -14,13 +14,12 @@ pub fn book(sandbox: &Sandbox, ebin: &str) -> String {
 
 pub const BY_ECC: &str = r#"{{"item shop_book",12},true}"#;
 
+const BY_ERLC: &str = r#"{{"item shop_book",12},false}"#;
+
+const EBIN: &str = "_build/default/lib/shop/ebin";
+
 pub fn rebar3(sandbox: &Sandbox, arguments: &[&str]) -> Run {
-    run(sandbox
-        .command("rebar3")
-        .args(arguments)
-        .env("REBAR_OFFLINE", "1")
-        .env("REBAR_COLOR", "none")
-        .env_remove("ECC"))
+    run(sandbox.command("rebar3").args(arguments).env("REBAR_OFFLINE", "1").env("REBAR_COLOR", "none"))
 }
 
 #[test]
@@ -60,7 +59,6 @@ fn the_link_passes_other_languages_to_the_real_erlc() {
 
 #[test]
 fn rebar3_compiles_with_the_plugin_until_it_is_removed() {
-    const EBIN: &str = "_build/default/lib/shop/ebin";
     let sandbox = Sandbox::with_project("");
     sandbox.write("rebar.config", "{erl_opts, [warn_export_vars]}.\n");
     let untouched = files_in(&sandbox.path(""));
@@ -80,10 +78,71 @@ fn rebar3_compiles_with_the_plugin_until_it_is_removed() {
     sandbox.edit("src/shop_label.erl", "\"a \"", "\"item \"");
     sandbox.ecc(&["setup", "rebar3", "--remove"]).ok();
     rebar3(&sandbox, &["compile"]).ok();
-    assert_eq!(book(&sandbox, EBIN), r#"{{"item shop_book",12},false}"#);
+    assert_eq!(book(&sandbox, EBIN), BY_ERLC);
     let mut files = files_in(&sandbox.path(""));
     files.retain(|path, _| !path.starts_with("_build") && !path.ends_with("rebar.lock"));
     assert_eq!(files, untouched);
+}
+
+#[test]
+fn rebar3_runs_the_users_script_and_falls_back_on_otp_where_there_is_no_ecc() {
+    let sandbox = Sandbox::with_project("");
+    sandbox.write("include/shop.hrl", "");
+    sandbox
+        .write("rebar.config.script", "%% coding: latin-1\r\nProgram = 12.\r\n[{erl_opts, [{d, 'PRICE', Program}]}].");
+    let untouched = files_in(&sandbox.path(""));
+    sandbox.ecc(&["setup", "rebar3"]).ok();
+    let script = sandbox.read("rebar.config.script");
+    assert!(!script.contains(ECC.parent().unwrap().to_str().unwrap()), "{script}");
+    for (program, expected) in [("no-such-ecc", BY_ERLC), ("false", BY_ERLC), (ECC.to_str().unwrap(), BY_ECC)] {
+        let result = run(sandbox.command("rebar3").arg("compile").env("ECC", program));
+        assert_eq!(result.stderr.contains("Compiling with OTP's compiler"), program == "false", "{}", result.stderr);
+        result.ok();
+        assert_eq!(book(&sandbox, EBIN), expected);
+    }
+    assert_eq!(sandbox.ecc(&["build"]).stderr, "");
+    std::fs::remove_dir_all(sandbox.path("_build"))
+        .and_then(|()| std::fs::remove_file(sandbox.path("rebar.lock")))
+        .unwrap();
+    sandbox.ecc(&["setup", "rebar3", "--remove"]).ok();
+    assert_eq!(files_in(&sandbox.path("")), untouched);
+}
+
+#[test]
+fn rebar3_is_left_as_it_was_if_it_would_not_use_ecc() {
+    let sandbox = Sandbox::with_project("");
+    sandbox.write("rebar.config.script", "application:set_env(rebar, compilers, [rebar_compiler_erl]), CONFIG.");
+    let untouched = files_in(&sandbox.path(""));
+    assert!(
+        sandbox.ecc(&["setup", "rebar3"]).failed().contains("rebar.config.script: rebar3 would not compile with ecc")
+    );
+    let message = run(sandbox.command(&*ECC).args(["setup", "rebar3"]).env("ECC", "no-such-ecc")).failed();
+    assert!(message.contains("ecc is not on PATH"), "{message}");
+    assert_eq!(files_in(&sandbox.path("")), untouched);
+}
+
+#[test]
+fn rebar3_can_be_set_up_for_one_person() {
+    let sandbox = Sandbox::with_project("shop");
+    let untouched = files_in(&sandbox.path("shop"));
+    run(sandbox.command(&*ECC).args(["setup", "rebar3", "--global"]).env_remove("ECC")).ok();
+    assert_eq!(files_in(&sandbox.path("shop")), untouched);
+    run(sandbox.command("rebar3").arg("compile").current_dir(sandbox.path("shop")).env_remove("ECC")).ok();
+    assert_eq!(book(&sandbox, &format!("shop/{EBIN}")), BY_ECC);
+    sandbox.ecc(&["setup", "rebar3", "--global", "--remove"]).ok();
+    assert!(!sandbox.path(".config").exists());
+}
+
+#[test]
+fn rebar3_still_works_with_the_plugin_of_the_first_release_until_that_is_replaced() {
+    let sandbox = Sandbox::with_project("");
+    sandbox.write("rebar.config", "{deps, []}.\n\n{project_plugins, [rebar3_ecc]}.\n");
+    sandbox.write("_checkouts/rebar3_ecc/src/rebar3_ecc.app.src", "{application, rebar3_ecc, [{vsn, \"0.1.0\"}]}.");
+    sandbox.write("_checkouts/rebar3_ecc/src/rebar3_ecc.erl", include_str!("../../fixtures/rebar3_ecc.erl"));
+    rebar3(&sandbox, &["compile"]).ok();
+    assert_eq!(book(&sandbox, EBIN), BY_ECC);
+    sandbox.ecc(&["setup", "rebar3"]).ok();
+    assert_eq!((sandbox.read("rebar.config").as_str(), sandbox.path("_checkouts").exists()), ("{deps, []}.\n", false));
 }
 
 #[test]
@@ -148,12 +207,7 @@ fn mix_compiles_with_the_task() {
     sandbox.ecc(&["setup", "mix"]).ok();
     let mix = |arguments: &[&str]| {
         // Mix's lock between processes is a listening socket, which a lone run does not need.
-        run(sandbox
-            .command("mix")
-            .args(arguments)
-            .env("ECC", &*ECC)
-            .env("MIX_ENV", "dev")
-            .env("MIX_OS_CONCURRENCY_LOCK", "0"))
+        run(sandbox.command("mix").args(arguments).env("MIX_ENV", "dev").env("MIX_OS_CONCURRENCY_LOCK", "0"))
     };
     let price = || mix(&["run", "-e", "IO.inspect(Shop.price())"]).ok();
     let output = price();

@@ -2,15 +2,10 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 
-use crate::support::{ECC, Sandbox, otp_application, run};
+use crate::support::{ECC, Sandbox, otp_application, project_file, run};
 
 const FIXTURES: [&str; 6] = ["control_flow", "terms", "aliasing", "list_functions", "growth", "vm_limits"];
-
-fn project_file(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)
-}
 
 fn fixture_sources() -> [String; FIXTURES.len()] {
     FIXTURES.map(|name| project_file(&format!("fixtures/language/{name}.erl")).display().to_string())

@@ -32,9 +32,7 @@ fn try_out(install: &mut Command, sources: Sandbox) {
     assert_eq!(book(&sandbox, "ebin"), BY_ECC);
     sandbox.write("mix.exs", "");
     ecc(&["setup", "mix"]);
-    ecc(&["setup", "rebar3"]);
     assert!(sandbox.read("mix_ecc.exs").starts_with("defmodule Mix.Tasks.Compile.Ecc"));
-    assert!(sandbox.read("_checkouts/rebar3_ecc/src/rebar3_ecc.erl").contains("-module(rebar3_ecc)."));
 }
 
 #[test]

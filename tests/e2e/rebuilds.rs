@@ -79,6 +79,36 @@ fn a_transform_runs_again_when_something_that_it_read_changes() {
 }
 
 #[test]
+fn a_transform_can_read_the_app_file_of_its_own_application() {
+    let sandbox = Sandbox::with(&[
+        ("rebar.config", "{deps, [d]}."),
+        ("src/a.app.src", "{application, a, [{vsn, \"1\"}]}."),
+        ("src/m.erl", "-module(m). -compile({parse_transform, d})."),
+        ("_checkouts/d/src/d.app.src", "{application, d, [{vsn, \"1\"}, {env, [{word, first}]}]}."),
+        (
+            "_checkouts/d/src/d.erl",
+            "-module(d). -export([parse_transform/2]).
+             parse_transform(Forms, _) -> application:load(d), io:write(application:get_env(d, word)), Forms.",
+        ),
+    ]);
+    assert_eq!(sandbox.ecc(&["build"]).stderr, "{ok,first}");
+    sandbox.edit("_checkouts/d/src/d.app.src", "first", "second");
+    assert_eq!(sandbox.ecc(&["build"]).stderr, "{ok,second}");
+}
+
+#[test]
+fn a_module_of_another_compiler_is_never_deleted() {
+    let sandbox = Sandbox::with(&[("src/a.app.src", "{application, a, [{vsn, \"1\"}]}."), ("ebin/empty", "")]);
+    ["gone", "broken"].iter().for_each(|name| sandbox.write(&format!("src/{name}.erl"), format!("-module({name}).")));
+    sandbox.erlc(&["-o", "ebin", "src/gone.erl", "src/broken.erl"]).ok();
+    fs::remove_file(sandbox.path("src/gone.erl")).unwrap();
+    sandbox.write("src/broken.erl", "oops");
+    assert!(sandbox.ecc(&["build"]).failed().starts_with("note: ebin/gone.beam: its source is gone, but"));
+    assert!(sandbox.path("ebin/gone.beam").exists() && sandbox.path("ebin/broken.beam").exists());
+    assert!(sandbox.read("ebin/a.app").contains("{modules,[broken]}"));
+}
+
+#[test]
 fn warnings_are_replayed() {
     let sandbox = Sandbox::with(&[("src/m.erl", "-module(m).\nf() -> ok.\n")]);
     let first = sandbox.ecc(&["build"]);
@@ -116,14 +146,33 @@ impl Drop for Running {
     }
 }
 
-#[test]
-fn watching_builds_on_each_save() {
-    let sandbox = Sandbox::with(&[("src/m.erl", "-module(m). -include(\"m.hrl\")."), ("include/m.hrl", "")]);
-    let mut watcher = Running::build(&sandbox, &["--watch"], Stdio::piped());
+/// Starts `ecc build --watch`, and gives a function that waits for a line with some text in it.
+pub fn watch(sandbox: &Sandbox) -> impl Fn(&str) + use<> {
+    let mut watcher = Running::build(sandbox, &["--watch"], Stdio::piped());
     let (sender, lines) = mpsc::channel();
     let output = BufReader::new(watcher.0.stderr.take().unwrap());
     std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-    let expect = |wanted: &str| while !lines.recv_timeout(Duration::from_secs(60)).expect(wanted).contains(wanted) {};
+    move |wanted| {
+        let _alive = &watcher;
+        while !lines.recv_timeout(Duration::from_secs(60)).expect(wanted).contains(wanted) {}
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn watching_follows_links_to_files() {
+    let sandbox = Sandbox::with(&[("src/empty", ""), ("shared/inner/text", "-module(m).")]);
+    std::os::unix::fs::symlink("../shared/inner/text", sandbox.path("src/m.erl")).unwrap();
+    let expect = watch(&sandbox);
+    expect("Compiled 1 module");
+    sandbox.write("shared/inner/text", "-module(m). -warning(seen).");
+    expect("-warning(seen).");
+}
+
+#[test]
+fn watching_builds_on_each_save() {
+    let sandbox = Sandbox::with(&[("src/m.erl", "-module(m). -include(\"m.hrl\")."), ("include/m.hrl", "")]);
+    let expect = watch(&sandbox);
     expect("Compiled 1 module");
     sandbox.write("include/m.hrl", "oops");
     expect("Failed to compile 1 of 1");

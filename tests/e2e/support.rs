@@ -20,6 +20,11 @@ pub static ECC: LazyLock<PathBuf> = LazyLock::new(|| {
     })
 });
 
+/// A file of this repository.
+pub fn project_file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name)
+}
+
 /// The `lib` folder of the installed OTP.
 pub fn otp_lib() -> PathBuf {
     otp::Installation::find().expect("these tests need OTP 29 on PATH; tools/test provides it").root.join("lib")
@@ -110,6 +115,7 @@ impl Sandbox {
         command.current_dir(self.folder.path()).stdin(Stdio::null()).env("HOME", self.folder.path());
         command.env_remove("ERL_COMPILER_OPTIONS").env_remove("ERL_LIBS").env_remove("XDG_CONFIG_HOME");
         command.env_remove("XDG_CACHE_HOME").env_remove("REBAR_PROFILE").env_remove("REBAR_BASE_DIR");
+        command.env_remove("REBAR_CONFIG").env_remove("REBAR_GLOBAL_CONFIG_DIR").env("ECC", &*ECC);
         command.env("ERL_AFLAGS", "+fnu +sbwt none +sbwtdcpu none +sbwtdio none").env("ERL_CRASH_DUMP_SECONDS", "0");
         command
     }

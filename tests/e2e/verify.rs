@@ -3,7 +3,7 @@
 use crate::support::Sandbox;
 
 #[test]
-fn code_that_both_compilers_agree_on_passes() {
+fn a_file_that_both_compilers_reject_was_not_compared() {
     let sandbox = Sandbox::with_project("");
     sandbox.write("a_bad.erl", "-module(a_bad). f(X) -> Y.");
     sandbox.write(
@@ -11,8 +11,16 @@ fn code_that_both_compilers_agree_on_passes() {
         "-module(t). -include_lib(\"eunit/include/eunit.hrl\"). z_test() -> ok. a_test() -> X = 1. b_test() -> ok.",
     );
     let files = ["a_bad.erl", "t.erl", "src/shop_book.erl", "src/shop_item.erl", "src/shop_label.erl"];
-    let output = sandbox.ecc(&[&["verify", "-I", "include"], &files[..]].concat()).ok();
-    assert!(output.starts_with("0 differences in 5 files, of which both compilers reject 1\nerlc took "), "{output}");
+    let verify = |files: &[&str]| sandbox.ecc(&[&["verify", "-I", "include"], files].concat());
+    let output = verify(&files[1..]).ok();
+    assert!(
+        output.starts_with("0 differences in 4 files\nerlc took ") && output.ends_with("4 of 4 modules compared\n"),
+        "{output}"
+    );
+    let result = verify(&files[..2]);
+    let expected = "a_bad.erl: not compared, as both compilers reject it\n  a_bad.erl:1:25: variable 'Y' is unbound\n\
+                    0 differences in 2 files, of which both compilers reject 1\n";
+    assert!(result.status == 1 && result.stdout.starts_with(expected), "{}", result.stdout);
     assert!(!sandbox.path("t.beam").exists());
 }
 

@@ -1,122 +1,168 @@
-//! `.app` files, made from `.app.src` as rebar3 makes them.
+//! `.app` files.
 
-use std::fs;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
 
+use beam_lib::Beam;
+use rustc_hash::FxHashSet;
 use term::{Atom, Term, atom};
 
-use crate::plan::module_of;
-use crate::{Error, disk};
+use crate::disk::{self, module_of};
+use crate::error::Error;
+use crate::terms::{pair, store, value};
+use crate::version;
 
 #[derive(Clone, Debug)]
 pub(crate) struct AppFile {
-    source: PathBuf,
     pub output: PathBuf,
-    /// The application's folder.
-    home: PathBuf,
+    pub contents: Contents,
 }
 
-/// The first file in `folder` whose name ends in `suffix`, and the rest of its name.
-pub(crate) fn find(folder: &Path, suffix: &str) -> Result<Option<(String, PathBuf)>, Error> {
-    let named = |(path, _): (PathBuf, bool)| Some((path.file_name()?.to_str()?.strip_suffix(suffix)?.to_owned(), path));
-    Ok(disk::entries(folder)?.into_iter().filter(|(path, _)| !disk::is_hidden(path)).find_map(named))
+#[derive(Clone, Debug)]
+pub(crate) enum Contents {
+    /// Entries whose `modules` are to be those in the folder.
+    Entries(Vec<Term>),
+    /// A file that make also writes. make compiles the sources that are newer than it, so it is dated long ago unless
+    /// the folder is just what make would leave: while ecc compiles, after a failure, and if `is_as_make_leaves_it` is false.
+    ForMake { text: Vec<u8>, is_as_make_leaves_it: bool },
+    /// The project's own file, whose modules must exist.
+    Given { source: PathBuf, modules: Vec<Atom> },
+}
+
+/// The term in an `.app` or `.app.src` file.
+#[derive(Clone)]
+pub(crate) struct Resource {
+    pub path: PathBuf,
+    pub name: Atom,
+    pub entries: Vec<Term>,
+}
+
+impl Resource {
+    /// From the terms of a file whose name is the application's and `suffix`.
+    pub(crate) fn new(path: &Path, suffix: &str, terms: &[Term]) -> Result<Self, Error> {
+        let Some((name, entries)) = (match terms {
+            [application] if let Some([tag, Term::Atom(name), entries]) = application.as_tuple() => {
+                entries.to_vec().filter(|_| *tag == atom!("application").into()).map(|entries| (*name, entries))
+            }
+            _ => None,
+        }) else {
+            return Err(Error::invalid(path, "expected one term, {application, Name, [...]}"));
+        };
+        if path.file_name().unwrap_or_default() != format!("{}{suffix}", name.as_str()).as_str() {
+            return Err(Error::invalid(path, format!("the application is named {name}, unlike its file")));
+        }
+        Ok(Resource { path: path.into(), name, entries: entries.into_iter().cloned().collect() })
+    }
+
+    /// The atoms in the list under `key`.
+    pub(crate) fn atoms(&self, key: Atom) -> Option<Vec<Atom>> {
+        Some(value(&self.entries, key)?.elements().filter_map(Term::as_atom).collect())
+    }
+
+    pub(crate) fn output(&self, ebin: &Path) -> PathBuf {
+        ebin.join(format!("{}.app", self.name.as_str()))
+    }
+
+    /// The file that rebar3 makes of this `.app.src`, for the application in `home`. `variables` replace its entries.
+    pub(crate) fn completed(&self, home: &Path, ebin: &Path, variables: &[Term]) -> Result<AppFile, Error> {
+        let invalid = |why: String| Error::invalid(&self.path, why);
+        let written = value(&self.entries, atom!("vsn")).ok_or_else(|| invalid("there is no vsn entry".into()))?;
+        let own = [pair("modules", Term::Nil), pair("vsn", version::resolve(written, home).map_err(invalid)?)];
+        let mut entries = self.entries.clone();
+        variables.iter().cloned().chain(own).for_each(|entry| store(&mut entries, entry));
+        for key in ["registered", "description"] {
+            if value(&entries, Atom::new(key)).is_none() {
+                entries.insert(0, pair(key, Term::Nil));
+            }
+        }
+        Ok(AppFile { output: self.output(ebin), contents: Contents::Entries(entries) })
+    }
+}
+
+fn long_ago() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(24 * 60 * 60)
 }
 
 impl AppFile {
-    pub(crate) fn new(name: &str, source: PathBuf, home: &Path, ebin: &Path) -> Self {
-        AppFile { source, output: ebin.join(format!("{name}.app")), home: home.into() }
+    pub(crate) fn is_written(&self) -> bool {
+        !matches!(self.contents, Contents::Given { .. })
     }
 
-    /// Writes the file, with the modules that are beside it.
-    pub(crate) fn write(&self, notes: &mut Vec<String>) -> Result<(), Error> {
-        let (name, mut entries) = read(&self.source)?;
-        if name != module_of(&self.output) {
-            return Err(Error::invalid(&self.source, format!("the application is named {name}, unlike its file")));
-        }
-        let beside = disk::entries(self.output.parent().unwrap_or(&self.output))?;
-        let beams = beside.iter().filter(|(path, _)| disk::has_extension(path, "beam"));
-        store(&mut entries, atom!("modules"), Term::list(beams.map(|(path, _)| module_of(path).into())));
-        let version =
-            value(&entries, atom!("vsn")).ok_or_else(|| Error::invalid(&self.source, "there is no vsn entry"))?;
-        let version = self.version(version, notes)?;
-        store(&mut entries, atom!("vsn"), version);
-        for key in [atom!("registered"), atom!("description")] {
-            if value(&entries, key).is_none() {
-                entries.insert(0, Term::tuple([key.into(), Term::Nil]));
-            }
-        }
-        let application = Term::tuple([atom!("application").into(), name.into(), Term::list(entries)]);
-        disk::write_if_different(&self.output, consult::print([&application]).as_bytes())
+    fn folder(&self) -> &Path {
+        self.output.parent().unwrap_or(&self.output)
     }
 
-    fn version(&self, written: &Term, notes: &mut Vec<String>) -> Result<Term, Error> {
-        let word = |term: &Term| term.as_atom().map(|atom| atom.as_str().to_owned()).or_else(|| term.to_text());
-        match (written.as_tuple(), word(written).as_deref()) {
-            (Some([Term::Atom(kind), file]), _) if *kind == atom!("file") => {
-                let path = self.home.join(word(file).unwrap_or_default());
-                let bytes = fs::read(&path).map_err(Error::at(&path))?;
-                Ok(Term::string(erl_scan::Source::decode(&bytes).text.trim()))
+    /// What the file must hold once the `planned` BEAM files are there, unless it does so already.
+    pub(crate) fn new_text(
+        &self,
+        planned: &FxHashSet<&Path>,
+        root: &Path,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        let text = match &self.contents {
+            Contents::Entries(entries) => {
+                let mut entries = entries.clone();
+                store(&mut entries, pair("modules", Term::list(self.modules(planned, root, notes)?)));
+                let name = module_of(&self.output).into();
+                consult::print([&Term::tuple([atom!("application").into(), name, Term::list(entries)])]).into()
             }
-            (Some([Term::Atom(kind), _]), _) if *kind == atom!("git") => Ok(self.git_version()),
-            (_, Some("git" | "semver")) => Ok(self.git_version()),
-            (None, _) if written.as_atom().is_none() => Ok(written.clone()),
-            _ => {
-                let before = read(&self.output).ok().and_then(|(_, entries)| value(&entries, atom!("vsn")).cloned());
-                let version = before.unwrap_or_else(|| Term::string("0.0.0"));
-                let shown = word(&version).unwrap_or_default();
-                notes.push(format!(
-                    "{}: ecc runs no command for the version, which stays {shown}",
-                    self.source.display()
-                ));
-                Ok(version)
-            }
-        }
-    }
-
-    /// The latest tag, and after it the number of commits since and the last one's name.
-    fn git_version(&self) -> Term {
-        let git = |arguments: &[&str]| {
-            let mut command = Command::new("git");
-            let output =
-                command.args(arguments).current_dir(disk::or_here(&self.home)).stdin(Stdio::null()).output().ok()?;
-            output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+            Contents::ForMake { text, .. } => text.clone(),
+            Contents::Given { .. } => return Ok(None),
         };
-        let described = git(&["describe", "--tags", "--long", "--always"]).and_then(|description| {
-            let (tag, count, commit) = match description.rsplitn(3, '-').collect::<Vec<_>>()[..] {
-                [commit, count, tag] => (tag.rsplit('/').next()?, count.to_owned(), commit.strip_prefix('g')?),
-                _ => ("0.0.0", git(&["rev-list", "--count", "HEAD"])?, description.as_str()),
-            };
-            let tag = tag.strip_prefix('v').unwrap_or(tag);
-            Some(if count == "0" { tag.into() } else { format!("{tag}+build.{count}.ref{commit}") })
-        });
-        Term::string(described.as_deref().unwrap_or("0.0.0"))
+        let present = disk::read_if_present(&self.output)?;
+        Ok(Some(text).filter(|text| present.as_ref() != Some(text)))
+    }
+
+    fn modules(&self, planned: &FxHashSet<&Path>, root: &Path, notes: &mut Vec<String>) -> Result<Vec<Term>, Error> {
+        let mut beams: Vec<PathBuf> =
+            planned.iter().filter(|beam| beam.parent() == self.output.parent()).map(PathBuf::from).collect();
+        let absolute_root = disk::absolute(root)?;
+        for (beam, _) in disk::entries(self.folder())? {
+            if !disk::has_extension(&beam, "beam") || planned.contains(beam.as_path()) {
+                continue;
+            }
+            if source_of(&beam).is_some_and(|source| source.starts_with(&absolute_root) && !source.exists()) {
+                let shown = beam.strip_prefix(root).unwrap_or(&beam).display();
+                notes.push(format!("{shown}: its source is gone, but ecc deletes only what it has written itself"));
+            } else {
+                beams.push(beam);
+            }
+        }
+        beams.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        Ok(beams.iter().map(|beam| module_of(beam).into()).collect())
+    }
+
+    /// To be called before the modules beside the file are touched.
+    pub(crate) fn mark_unfinished(&self) -> Result<(), Error> {
+        if let Contents::ForMake { .. } = self.contents { self.date(long_ago()) } else { Ok(()) }
+    }
+
+    /// To be called after a build that began at `started` has succeeded.
+    pub(crate) fn conclude(&self, started: SystemTime) -> Result<(), Error> {
+        let is_unfinished = || self.output.metadata().and_then(|file| file.modified()).is_ok_and(|at| at == long_ago());
+        match &self.contents {
+            Contents::ForMake { is_as_make_leaves_it: true, .. } if is_unfinished() => self.date(started),
+            Contents::Given { source, modules } => {
+                let is_missing = |module: &&Atom| !self.folder().join(format!("{}.beam", module.as_str())).is_file();
+                let missing = modules.iter().find(is_missing);
+                missing.map_or(Ok(()), |module| {
+                    Err(Error::invalid(source, format!("it lists the module {module}, which does not exist")))
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn date(&self, time: SystemTime) -> Result<(), Error> {
+        let file = File::options().write(true).open(&self.output);
+        file.and_then(|file| file.set_modified(time)).map_err(Error::at(&self.output))
     }
 }
 
-fn read(path: &Path) -> Result<(Atom, Vec<Term>), Error> {
-    if let [application] = &consult::file(path)?[..]
-        && let Some([tag, Term::Atom(name), entries]) = application.as_tuple()
-        && *tag == atom!("application").into()
-        && let Some(entries) = entries.to_vec()
-    {
-        return Ok((*name, entries.into_iter().cloned().collect()));
-    }
-    Err(Error::invalid(path, "expected one term, {application, Name, [...]}"))
-}
-
-/// The value of the first `{key, Value}`.
-pub(crate) fn value<'a>(entries: impl IntoIterator<Item = &'a Term>, key: Atom) -> Option<&'a Term> {
-    entries.into_iter().find_map(|entry| match entry.as_tuple()? {
-        [Term::Atom(found), value] if *found == key => Some(value),
-        _ => None,
-    })
-}
-
-fn store(entries: &mut Vec<Term>, key: Atom, new: Term) {
-    let entry = Term::tuple([key.into(), new]);
-    match entries.iter_mut().find(|entry| value([&**entry], key).is_some()) {
-        Some(old) => *old = entry,
-        None => entries.push(entry),
-    }
+/// The `.erl` file that a module says it was compiled from.
+fn source_of(beam: &Path) -> Option<PathBuf> {
+    let info = Beam::open(beam).and_then(|beam| beam.compile_info()).ok()?;
+    Some(PathBuf::from(value(info.elements(), atom!("source"))?.to_text()?))
+        .filter(|source| disk::has_extension(source, "erl"))
 }

@@ -1,7 +1,7 @@
 //! The record of earlier builds, and the lock that keeps builds apart.
 //!
-//! The file is a header that names the format, a BLAKE3 hash of the rest, and a bincode body. It is replaced by one
-//! rename. A record holds the digest of its output, so a cache that is older than the outputs is harmless.
+//! The file is replaced by one rename. A record holds the digest of its output, so a cache that is older than the
+//! outputs is harmless.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -11,20 +11,19 @@ use compile::Output;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::disk;
+use crate::error::Error;
 use crate::inputs::{Digest, Fact, Memo, OsPath};
-use crate::stored::StoredProblem;
-use crate::{Error, disk};
+use crate::ledger::Ledger;
+use crate::stored::{self, StoredProblem};
 
 /// The number changes with every change to a stored type.
 const HEADER: &[u8] = b"ecc build cache 2\n";
 
-/// The largest body that is read.
-const LIMIT: usize = 1 << 30;
-
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Cache {
     /// The project's folder and the current one. The cache of a copied project speaks of the original's files.
-    home: [PathBuf; 2],
+    home: [OsPath; 2],
     /// By output file.
     pub records: FxHashMap<OsPath, Record>,
     pub memo: Mutex<Memo>,
@@ -53,7 +52,7 @@ pub(crate) struct Recipe {
 /// The right to a cache file and to the outputs that it describes.
 pub(crate) struct Store {
     path: PathBuf,
-    home: [PathBuf; 2],
+    home: [OsPath; 2],
     /// Exists while there may be outputs that the cache does not know.
     marker: PathBuf,
     _lock: File,
@@ -67,7 +66,7 @@ impl Store {
         let lock = File::options().create(true).append(true).open(&lock_path).map_err(Error::at(&lock_path))?;
         lock.lock().map_err(Error::at(&lock_path))?;
         disk::write_if_different(&path.with_file_name(".gitignore"), b"*\n")?;
-        let home = [disk::absolute(root)?, disk::absolute(Path::new(""))?];
+        let home = [disk::absolute(root)?, disk::absolute(Path::new(""))?].map(OsPath);
         Ok(Store { path: path.into(), home, marker: path.with_added_extension("unfinished"), _lock: lock })
     }
 
@@ -80,12 +79,15 @@ impl Store {
     }
 
     fn decode(&self) -> Option<Cache> {
-        let bytes = fs::read(&self.path).ok()?;
-        let (checksum, body) = bytes.strip_prefix(HEADER)?.split_first_chunk()?;
-        let configuration = bincode::config::standard().with_limit::<LIMIT>();
-        (blake3::hash(body) == *checksum)
-            .then(|| bincode::serde::decode_from_slice(body, configuration).ok())?
-            .map(|(cache, _)| cache)
+        stored::unseal(HEADER, &fs::read(&self.path).ok()?)
+    }
+
+    /// The files that builds have written: those that the cache knows, and any others if it is not complete.
+    pub(crate) fn ledger(&self, cache: &Cache, is_complete: bool) -> Ledger {
+        let known = cache.records.iter().filter_map(|(path, record)| Some((path.clone(), record.output?)));
+        let home = Digest::of(stored::encode(&self.home));
+        let ledger = Ledger::new(self.path.with_added_extension("written"), home, known.collect());
+        if is_complete { ledger } else { ledger.with_saved_entries() }
     }
 
     /// To be called before any output is written.
@@ -94,10 +96,7 @@ impl Store {
     }
 
     pub(crate) fn save(&self, cache: &Cache) -> Result<(), Error> {
-        let body = bincode::serde::encode_to_vec(cache, bincode::config::standard());
-        let body = body.map_err(|error| Error::invalid(&self.path, format!("cannot be written: {error}")))?;
-        let bytes = [HEADER, blake3::hash(&body).as_bytes(), &body].concat();
-        Output::write(&self.path, &bytes).map_err(Error::at(&self.path))?;
+        Output::write(&self.path, &stored::seal(HEADER, cache)).map_err(Error::at(&self.path))?;
         disk::remove(&self.marker).map(drop)
     }
 }

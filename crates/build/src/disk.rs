@@ -1,11 +1,13 @@
 //! The file operations that every kind of project needs.
 
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use compile::Output;
+use term::Atom;
 
-use crate::Error;
+use crate::error::Error;
 
 /// `folder`, where the empty path stands for the current one.
 pub(crate) fn or_here(folder: &Path) -> &Path {
@@ -44,12 +46,69 @@ pub(crate) fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-/// The paths below `folder` that match a wildcard.
-pub(crate) fn wildcard(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
-    let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
-    let paths = glob::glob_with(&pattern.to_string_lossy(), options).map_err(|error| error.msg)?;
-    Ok(paths.flatten().map(|path| path.components().collect()).collect())
+/// The files in a folder and, if `recursive`, below it, without the entries that `skip` picks; and the folders visited.
+pub(crate) fn walk(
+    folder: &Path,
+    recursive: bool,
+    skip: impl Fn(&Path) -> bool,
+) -> Result<(Vec<PathBuf>, Vec<PathBuf>), Error> {
+    let (mut files, mut folders, mut pending) = (Vec::new(), Vec::new(), vec![folder.to_owned()]);
+    while let Some(folder) = pending.pop() {
+        for (path, is_folder) in entries(&folder)?.into_iter().filter(|(path, _)| !skip(path)) {
+            if !is_folder {
+                files.push(path);
+            } else if recursive && !leads_back(&path) {
+                pending.push(path);
+            }
+        }
+        folders.push(folder);
+    }
+    Ok((files, folders))
+}
+
+/// Whether a folder is a link to one on the way to it.
+pub(crate) fn leads_back(folder: &Path) -> bool {
+    let real = |path: &Path| or_here(path).canonicalize().ok();
+    folder.is_symlink()
+        && real(folder)
+            .is_none_or(|target| folder.ancestors().skip(1).filter_map(real).any(|up| up.starts_with(&target)))
+}
+
+/// The path without `.`, and without each `..` that follows a name, whatever links there are.
+pub(crate) fn normalized(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for step in path.components().filter(|step| *step != Component::CurDir) {
+        match step {
+            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
+            step => plain.push(step),
+        }
+    }
+    plain
+}
+
+/// A file's name without its folder and its last extension.
+pub(crate) fn module_of(path: &Path) -> Atom {
+    Atom::new(&path.file_stem().unwrap_or_default().to_string_lossy())
+}
+
+pub(crate) fn beam_of(source: &Path, folder: &Path) -> PathBuf {
+    folder.join(source.with_extension("beam").file_name().unwrap_or_default())
+}
+
+/// A name as another program printed it. On Unix it need not be UTF-8.
+pub(crate) fn os_string(bytes: &[u8]) -> OsString {
+    #[cfg(unix)]
+    return std::os::unix::ffi::OsStringExt::from_vec(bytes.into());
+    #[cfg(not(unix))]
+    String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+/// The contents of a file, unless there is none.
+pub(crate) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    match erl_scan::Source::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).map_err(Error::at(path)),
+    }
 }
 
 pub(crate) fn create_folder(folder: &Path) -> Result<(), Error> {
@@ -68,6 +127,7 @@ pub(crate) fn write_if_different(path: &Path, bytes: &[u8]) -> Result<(), Error>
     if fs::read(path).is_ok_and(|present| present == bytes) {
         return Ok(());
     }
+    create_folder(path.parent().unwrap_or(path))?;
     Output::write(path, bytes).map_err(Error::at(path))
 }
 

@@ -6,7 +6,10 @@ use compile::CompileOption;
 use rustc_hash::FxHashSet;
 use term::Term;
 
-use crate::{Error, Group, Plan, disk};
+use crate::error::Error;
+use crate::plan::{Group, Plan};
+use crate::terms::word;
+use crate::wildcard;
 
 pub(crate) fn plan(folder: &Path) -> Result<Plan, Error> {
     let path = folder.join("Emakefile");
@@ -24,8 +27,7 @@ pub(crate) fn plan(folder: &Path) -> Result<Plan, Error> {
         for pattern in patterns(modules).ok_or_else(|| invalid("expected Modules or {Modules, Options}"))? {
             let file = format!("{}.erl", pattern.strip_suffix(".erl").unwrap_or(&pattern));
             let files = if file.contains('*') {
-                let found = alternatives(&file).into_iter().map(|file| disk::wildcard(folder, &file));
-                found.collect::<Result<Vec<_>, _>>().map_err(|why| invalid(&why))?.concat()
+                wildcard::expand(folder, &file).map_err(|why| invalid(&why))?
             } else {
                 vec![folder.join(&file)]
             };
@@ -52,16 +54,8 @@ fn group(folder: &Path, terms: &[&Term]) -> Group {
 
 /// An atom or a string, or a list of those.
 fn patterns(modules: &Term) -> Option<Vec<String>> {
-    let name = |term: &Term| term.as_atom().map(|atom| atom.as_str().to_owned()).or_else(|| term.to_text());
     match modules.to_vec() {
-        Some(list) if list.iter().all(|element| element.as_i64().is_none()) => list.into_iter().map(name).collect(),
-        _ => Some(vec![name(modules)?]),
+        Some(list) if list.iter().all(|element| element.as_i64().is_none()) => list.into_iter().map(word).collect(),
+        _ => Some(vec![word(modules)?]),
     }
-}
-
-/// The patterns that one with `{a,b}` in it stands for.
-fn alternatives(pattern: &str) -> Vec<String> {
-    let group = pattern.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
-    let Some((before, (choices, after))) = group else { return vec![pattern.into()] };
-    choices.split(',').flat_map(|choice| alternatives(&format!("{before}{choice}{after}"))).collect()
 }

@@ -4,34 +4,36 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use compile::{Options, Output};
+use compile::Options;
 use diagnostic::Problem;
 use erl_scan::Source;
 use term::{Term, atom};
 
-use crate::app_file::value;
-use crate::inputs::{Digest, Input, Observer};
-use crate::pass::Made;
-use crate::plan::Job;
-use crate::{Error, disk};
+use crate::disk;
+use crate::error::Error;
+use crate::inputs::{Input, Made, Observer};
+use crate::ledger::Ledger;
+use crate::terms::value;
 
 /// Ends the files that a build makes, which tells them from those that came with the project.
 const SIGNATURE: &str = "\n%% Made by ecc build, which will overwrite any change.\n";
 
-/// The options for yecc and leex.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Generators {
-    pub yecc: Vec<Term>,
-    pub leex: Vec<Term>,
+/// A `.yrl` or `.xrl` file, the module that it gives, and the options for yecc or leex.
+#[derive(Clone, Debug)]
+pub(crate) struct Grammar {
+    pub source: PathBuf,
+    pub module: PathBuf,
+    pub options: Vec<Term>,
 }
 
-impl Generators {
-    /// The options for this file, if it is for either tool.
-    pub(crate) fn options(&self, file: &Path) -> Option<&[Term]> {
-        [("yrl", &self.yecc), ("xrl", &self.leex)]
-            .into_iter()
-            .find_map(|(extension, options)| disk::has_extension(file, extension).then_some(&options[..]))
-    }
+pub(crate) fn is_grammar(file: &Path) -> bool {
+    disk::has_extension(file, "yrl") || disk::has_extension(file, "xrl")
+}
+
+/// The module goes to `folder`, unless one is beside the grammar already.
+pub(crate) fn module_in(folder: &Path, grammar: &Path) -> PathBuf {
+    let beside = grammar.with_extension("erl");
+    if beside.exists() { beside } else { folder.join(beside.file_name().unwrap_or_default()) }
 }
 
 /// Whether something else has made `module` since `grammar` was last changed. Projects often ship such files.
@@ -42,31 +44,33 @@ pub(crate) fn is_provided(module: &Path, grammar: &Path) -> bool {
     second(module) >= second(grammar) && fs::read(module).is_ok_and(|text| !text.ends_with(SIGNATURE.as_bytes()))
 }
 
-/// Whether a build made this file, and nobody has taken it over since.
-pub(crate) fn is_ours(module: &Path, recorded: Option<Digest>) -> bool {
-    fs::read(module).ok().map(Digest::of) == recorded
-}
-
-pub(crate) fn generate(job: &Job, options: &Options, observer: &Observer) -> Result<Made, Error> {
+pub(crate) fn generate(
+    source: &Path,
+    module: &Path,
+    options: &Options,
+    observer: &Observer,
+    ledger: &Ledger,
+) -> Result<Made, Error> {
     let prologue = value(options.terms(), atom!("includefile")).and_then(Term::to_text).filter(|name| !name.is_empty());
     let prologue = prologue.map(PathBuf::from).map(|path| match path.extension() {
-        None if disk::has_extension(&job.source, "yrl") => path.with_extension("hrl"),
+        None if disk::has_extension(source, "yrl") => path.with_extension("hrl"),
         _ => path,
     });
-    let (text, problems, log) = match run(job, options, prologue.as_deref(), observer) {
-        Ok(generated) => (generated.text.map(|text| text + SIGNATURE), generated.problems, generated.log),
+    let (text, problems, log) = match run(source, module, options, prologue.as_deref(), observer) {
+        Ok(generated) => (generated.text, generated.problems, generated.log),
         Err(problem) => (None, vec![*problem], String::new()),
     };
-    match &text {
-        Some(text) => Output::write(&job.output, text.as_bytes()).map_err(Error::at(&job.output))?,
-        None => _ = disk::remove(&job.output)?,
-    }
-    let facts = [&job.source].into_iter().chain(&prologue).map(|path| observer.fact(Input::file(path))).collect();
-    Ok(Made { facts, output: text.map(Digest::of), problems, log })
+    let output = match text {
+        Some(text) => Some(ledger.write(module, (text + SIGNATURE).as_bytes())?),
+        None => ledger.remove(module).map(|_| None)?,
+    };
+    let facts = [source].into_iter().chain(prologue.as_deref()).map(|path| observer.fact(Input::file(path))).collect();
+    Ok(Made { facts, output, problems, log })
 }
 
 fn run(
-    job: &Job,
+    source: &Path,
+    module: &Path,
     options: &Options,
     prologue: Option<&Path>,
     observer: &Observer,
@@ -80,8 +84,8 @@ fn run(
     };
     let mut own = parsetools::Options::default();
     options.terms().iter().rev().for_each(|option| own.apply(option));
-    own.output = Some(job.output.clone());
+    own.output = Some(module.into());
     own.prologue = prologue.map(|path| read(path).map(|text| (path.into(), text))).transpose()?;
-    let generator = if disk::has_extension(&job.source, "yrl") { parsetools::yecc } else { parsetools::leex };
-    Ok(generator(&read(&job.source)?, job.source.clone(), &own))
+    let generator = if disk::has_extension(source, "yrl") { parsetools::yecc } else { parsetools::leex };
+    Ok(generator(&read(source)?, source, &own))
 }

@@ -10,12 +10,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use compile::{Compiler, Environment, Files};
+use diagnostic::Problem;
 use otp::Otp;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use term::{Atom, Term, external};
 
-use crate::{Reason, disk};
+use crate::disk;
+use crate::report::Reason;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Digest(u128);
@@ -52,9 +54,31 @@ pub(crate) enum Input {
 /// An input, and its digest unless it did not exist.
 pub(crate) type Fact = (Input, Option<Digest>);
 
+/// What came of making one file.
+#[derive(Default)]
+pub(crate) struct Made {
+    pub facts: Vec<Fact>,
+    pub output: Option<Digest>,
+    pub problems: Vec<Problem>,
+    pub log: String,
+}
+
 /// A path that is compared as bytes, which is much faster than by components.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct OsPath(pub PathBuf);
+
+/// As bytes, since a path need not be UTF-8.
+impl Serialize for OsPath {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0.as_os_str().as_encoded_bytes())
+    }
+}
+
+impl<'de> Deserialize<'de> for OsPath {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&[u8]>::deserialize(deserializer).map(|bytes| OsPath(disk::os_string(bytes).into()))
+    }
+}
 
 impl PartialEq for OsPath {
     fn eq(&self, other: &Self) -> bool {

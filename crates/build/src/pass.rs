@@ -1,10 +1,10 @@
 //! Compiles some of a plan's files, and finds out what each result depends on.
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, ThreadId};
+use std::{fs, io};
 
 use compile::{Compiler, Environment, Files, Inputs, Outcome, Transformed};
 use diagnostic::{Problem, Severity};
@@ -13,21 +13,20 @@ use otp::Read;
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, Term};
 
-use crate::inputs::{Digest, Fact, Input, Observer, OsPath, lock};
-use crate::plan::{Job, Jobs, module_of};
-use crate::{Error, Settings, disk, grammar};
-
-/// What came of a job.
-pub(crate) struct Made {
-    pub facts: Vec<Fact>,
-    pub output: Option<Digest>,
-    pub problems: Vec<Problem>,
-    pub log: String,
-}
+use crate::disk::{self, module_of};
+use crate::error::Error;
+use crate::grammar;
+use crate::inputs::{Digest, Fact, Input, Made, Observer, OsPath, lock};
+use crate::jobs::{Job, Jobs, Stage};
+use crate::ledger::Ledger;
+use crate::settings::Settings;
 
 /// The compiler's environment, which takes note of what is read and written.
 struct Pass<'a> {
     observer: &'a Observer<'a>,
+    ledger: &'a Ledger,
+    /// Where the compiler's relative paths start.
+    start: &'a Path,
     /// For each module of this pass, the number of files that had been done before it was written.
     written_at: Mutex<FxHashMap<Atom, Option<usize>>>,
     done: AtomicUsize,
@@ -35,28 +34,53 @@ struct Pass<'a> {
     transform_facts: Mutex<FxHashMap<ThreadId, Vec<Fact>>>,
 }
 
-/// Does the jobs with these indices, which are all grammars or all modules.
+/// Does some jobs of one stage.
 pub(crate) fn run(
     jobs: &Jobs,
-    indices: &[usize],
+    todo: &[&Job],
     observer: &Observer,
+    ledger: &Ledger,
     settings: &Settings,
 ) -> Result<Vec<Made>, Error> {
-    let todo: Vec<&Job> = indices.iter().map(|index| &jobs.list[*index]).collect();
-    if todo.iter().all(|job| job.is_grammar()) {
-        return todo.iter().map(|job| grammar::generate(job, &jobs.options[job.options], observer)).collect();
+    let generate =
+        |job: &&Job| grammar::generate(&job.source, &job.output, &jobs.options[job.options], observer, ledger);
+    match todo.first().map_or(Stage::Copies, |job| job.stage) {
+        Stage::Copies => todo.iter().map(|job| copy(job, observer, ledger)).collect(),
+        Stage::Grammars => todo.iter().map(generate).collect(),
+        stage @ Stage::Modules(_) => compile(jobs, todo, jobs.start(stage), observer, ledger, settings),
     }
-    // A VM that had loaded an old module would go on using it.
-    todo.iter().try_for_each(|job| disk::remove(&job.output).map(drop))?;
+}
+
+fn copy(job: &Job, observer: &Observer, ledger: &Ledger) -> Result<Made, Error> {
+    let facts = vec![observer.fact(Input::file(&job.source))];
+    let output = ledger.write(&job.output, &fs::read(&job.source).map_err(Error::at(&job.source))?)?;
+    let permissions = fs::metadata(&job.source).map_err(Error::at(&job.source))?.permissions();
+    fs::set_permissions(&job.output, permissions).map_err(Error::at(&job.output))?;
+    Ok(Made { facts, output: Some(output), ..Made::default() })
+}
+
+fn compile(
+    jobs: &Jobs,
+    todo: &[&Job],
+    start: &Path,
+    observer: &Observer,
+    ledger: &Ledger,
+    settings: &Settings,
+) -> Result<Vec<Made>, Error> {
+    // A module that fails must not leave old code behind.
+    todo.iter().try_for_each(|job| ledger.remove(&job.output).map(drop))?;
     let pass = Pass {
         observer,
+        ledger,
+        start,
         written_at: Mutex::new(todo.iter().map(|job| (job.name, None)).collect()),
         done: AtomicUsize::new(0),
         transform_facts: Mutex::default(),
     };
-    let files: Vec<_> = todo.iter().map(|job| (job.source.as_path(), &jobs.options[job.options])).collect();
+    let files: Vec<_> = todo.iter().map(|job| (job.spelling.as_path(), &jobs.options[job.options])).collect();
     Ok(Compiler::new(&pass).batch(&files, |index, outcome| {
-        let made = pass.finish(todo[index], outcome);
+        let mut made = pass.finish(todo[index], outcome);
+        made.problems.iter_mut().for_each(|problem| pass.place(problem));
         let position = pass.done.fetch_add(1, Ordering::SeqCst);
         lock(&pass.written_at).insert(todo[index].name, Some(position));
         settings.progress.iter().for_each(|progress| progress(position + 1, todo.len()));
@@ -68,13 +92,16 @@ impl Pass<'_> {
     fn finish(&self, job: &Job, outcome: Outcome) -> Made {
         match outcome {
             Ok(compiled) => {
-                let facts = self.facts(job, &compiled.inputs);
+                let (facts, digest) = (self.facts(job, &compiled.inputs), Digest::of(&compiled.bytes));
                 let saved = match &compiled.path {
-                    Some(path) if *path == job.output => compiled.save().map_err(|problem| *problem),
+                    Some(path) if *path == job.output => match self.ledger.enter(path, digest) {
+                        Ok(()) => compiled.save().map_err(|problem| *problem),
+                        Err(error) => Err(Problem::error("write_error", error.to_string())),
+                    },
                     _ => Err(Problem::error("no_output", "the options ask for something other than a BEAM file")
                         .in_file(job.source.to_string_lossy())),
                 };
-                let output = saved.is_ok().then(|| Digest::of(&compiled.bytes));
+                let output = saved.is_ok().then_some(digest);
                 output.iter().for_each(|digest| self.observer.written(job.name, &job.output, *digest));
                 Made {
                     facts,
@@ -93,9 +120,21 @@ impl Pass<'_> {
         }
     }
 
+    /// Names the files of a problem so that they can be found from any folder.
+    fn place(&self, problem: &mut Problem) {
+        let labels = problem.labels.iter_mut().chain(problem.expansion.as_deref_mut());
+        for file in labels.map(|label| &mut label.file).chain([&mut problem.file]).flatten() {
+            // With `deterministic`, a name is only the last part of a path.
+            let placed = self.start.join(&**file);
+            if placed.exists() {
+                *file = placed.to_string_lossy().into();
+            }
+        }
+    }
+
     fn facts(&self, job: &Job, inputs: &Inputs) -> Vec<Fact> {
-        let files =
-            [&job.source].into_iter().chain(&inputs.headers).chain(&inputs.absent).map(|path| Input::file(path));
+        let files = [&job.spelling].into_iter().chain(&inputs.headers).chain(&inputs.absent);
+        let files = files.map(|path| Input::file(&self.start.join(path)));
         let variables = inputs.variables.iter().map(|(name, _)| Input::Variable(name.clone()));
         let applications = inputs.applications.iter().cloned().map(Input::Application);
         let others = inputs.behaviours.iter().filter(|behaviour| **behaviour != job.name);
@@ -113,8 +152,10 @@ impl Pass<'_> {
     fn transform_fact(&self, read: Read, started: usize) -> Fact {
         let (input, module) = match read {
             Read::Module(module) => (Input::Module(module.as_str().into()), Some(module)),
-            Read::File(path) => (Input::file(&path), disk::has_extension(&path, "beam").then(|| module_of(&path))),
-            Read::Folder(path) => (Input::Folder(OsPath(path)), None),
+            Read::File(path) => {
+                (Input::file(&self.start.join(&path)), disk::has_extension(&path, "beam").then(|| module_of(&path)))
+            }
+            Read::Folder(path) => (Input::Folder(OsPath(self.start.join(path))), None),
             Read::Application(name) => (Input::Application(name), None),
             Read::Variable(name) => (Input::Variable(name), None),
             _ => (Input::Anything, None),
@@ -130,7 +171,7 @@ impl Pass<'_> {
 
 impl Files for Pass<'_> {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.observer.read(path)
+        self.observer.read(&self.start.join(path))
     }
 
     fn application_dir(&self, name: &str) -> Option<PathBuf> {
@@ -145,6 +186,10 @@ impl Files for Pass<'_> {
 impl Environment for Pass<'_> {
     fn which(&self, module: Atom) -> Option<PathBuf> {
         self.observer.otp.which(module)
+    }
+
+    fn absolute(&self, path: &Path) -> Option<PathBuf> {
+        self.observer.otp.absolute(path)
     }
 
     fn expect_transforms(&self) {

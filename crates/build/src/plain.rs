@@ -1,21 +1,28 @@
-//! A project that is only a `src` folder, laid out as erlang.mk and most makefiles expect.
+//! A project that is only a `src` folder, with headers in `include` and modules in `ebin`.
 
 use std::path::Path;
 
 use compile::CompileOption::{DebugInfo, Include};
 
-use crate::app_file::{self, AppFile};
-use crate::{Error, Group, Plan, disk};
+use crate::app_file::Resource;
+use crate::error::Error;
+use crate::grammar::{self, Grammar};
+use crate::plan::{Group, Plan};
+use crate::{disk, wildcard};
 
 pub(crate) fn plan(folder: &Path) -> Result<Plan, Error> {
     let mut plan = Plan::new(folder, folder.join(".ecc/cache"));
     let (src, ebin) = (folder.join("src"), folder.join("ebin"));
     let mut group = Group::new(&ebin, vec![DebugInfo, Include(folder.join("include")), Include(src.clone())]);
-    group.generators = Some(Default::default());
-    group.add_folder(&src, true)?;
+    for source in group.add_folder_without(&src, true, disk::is_hidden)? {
+        let module = grammar::module_in(&src, &source);
+        group.sources.push(module.clone());
+        group.add_grammar(Grammar { source, module, options: Vec::new() });
+    }
     plan.groups.push(group);
-    plan.code_path = disk::wildcard(folder, "deps/*/ebin").unwrap_or_default();
-    plan.app_files
-        .extend(app_file::find(&src, ".app.src")?.map(|(name, path)| AppFile::new(&name, path, folder, &ebin)));
+    plan.code_path = wildcard::expand(folder, "deps/*/ebin").unwrap_or_default();
+    if let Some(path) = wildcard::expand(&src, "*.app.src").unwrap_or_default().first() {
+        plan.app_files.push(Resource::new(path, ".app.src", &consult::file(path)?)?.completed(folder, &ebin, &[])?);
+    }
     Ok(plan)
 }

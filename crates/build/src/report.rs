@@ -45,7 +45,7 @@ pub struct Module {
     pub output: PathBuf,
     /// Why this build compiled it, or `None` if it was up to date.
     pub reason: Option<Reason>,
-    /// Whether it has no output now.
+    /// Whether it could not be made.
     pub failed: bool,
     /// Whether it is part of a dependency.
     pub is_dependency: bool,

@@ -1,8 +1,35 @@
-//! Problems as the cache holds them.
+//! How things are kept between builds.
+//!
+//! A sealed file is a header that names the format, a BLAKE3 hash of the rest, and a bincode body.
 
 use diagnostic::{Label, Location, Problem, Severity};
 use serde::{Deserialize, Serialize};
 use term::{Atom, FunctionName};
+
+/// The largest body that is read.
+const LIMIT: usize = 1 << 30;
+
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(value, bincode::config::standard()).expect("the stored types are plain data")
+}
+
+/// The value that `bytes` start with, and the rest of them.
+pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<(T, &'a [u8])> {
+    let configuration = bincode::config::standard().with_limit::<LIMIT>();
+    let (value, length) = bincode::serde::borrow_decode_from_slice(bytes, configuration).ok()?;
+    Some((value, &bytes[length..]))
+}
+
+pub(crate) fn seal(header: &[u8], value: &impl Serialize) -> Vec<u8> {
+    let body = encode(value);
+    [header, blake3::hash(&body).as_bytes(), &body].concat()
+}
+
+/// The value in a sealed file, unless that is damaged or has another format.
+pub(crate) fn unseal<'a, T: Deserialize<'a>>(header: &[u8], bytes: &'a [u8]) -> Option<T> {
+    let (checksum, body) = bytes.strip_prefix(header)?.split_first_chunk()?;
+    (blake3::hash(body) == *checksum).then(|| decode(body))?.map(|(value, _)| value)
+}
 
 /// A line, a column if there is one, and the span.
 type Place = (u32, Option<u32>, [(u32, u32); 2]);

@@ -10,7 +10,11 @@ use notify::event::ModifyKind;
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use rustc_hash::FxHashSet;
 
-use crate::{Error, Report, Settings, describe, disk};
+use crate::disk;
+use crate::error::Error;
+use crate::project::describe;
+use crate::report::Report;
+use crate::settings::Settings;
 
 /// A save is several events. The build starts when there has been none for this long.
 const QUIET: Duration = Duration::from_millis(4);
@@ -86,7 +90,9 @@ impl Sentry {
     }
 
     /// Watches the folders, and those of the inputs; where one is missing, the nearest above it. Tells whether any is new.
-    fn cover(&mut self, folders: Vec<PathBuf>, inputs: Vec<PathBuf>) -> Result<bool, Error> {
+    fn cover(&mut self, folders: Vec<PathBuf>, mut inputs: Vec<PathBuf>) -> Result<bool, Error> {
+        let linked = inputs.iter().filter(|input| input.is_symlink()).filter_map(|link| link.canonicalize().ok());
+        inputs.extend(linked.collect::<Vec<_>>());
         let parents = inputs.iter().filter_map(|input| input.parent().map(PathBuf::from));
         let mut is_wider = false;
         for folder in folders.into_iter().chain(parents).collect::<FxHashSet<_>>() {
@@ -131,7 +137,7 @@ impl Sentry {
             Some("beam" | "app") => false,
             _ if path.file_name().is_some_and(|name| self.names.contains(Path::new(name))) => true,
             _ if disk::is_hidden(path) => false,
-            None | Some("erl" | "yrl" | "xrl" | "src" | "config") => true,
+            None | Some("erl" | "yrl" | "xrl" | "src" | "config" | "script" | "lock" | "mk") => true,
             Some(_) => path.is_dir(),
         };
         !kind.is_access() && (paths.is_empty() || paths.iter().any(is_relevant))

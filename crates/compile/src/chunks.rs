@@ -43,7 +43,8 @@ pub(crate) fn debug_info(unit: &mut Unit) -> Step {
         Writer::appending_to(Vec::with_capacity(if stores_forms(unit) { 1024 * unit.forms.len() } else { 256 }));
     writer.tuple_header(3);
     writer.atom_text("debug_info_v1");
-    if let Some([backend, data]) = first!(unit.options, CustomDebugInfo).and_then(Term::as_tuple) {
+    let custom = first!(unit.options, CustomDebugInfo).filter(|_| !stores_forms(unit));
+    if let Some([backend, data]) = custom.and_then(Term::as_tuple) {
         writer.term(backend);
         writer.term(data);
     } else {

@@ -7,8 +7,8 @@ use std::process::Command;
 
 use compile::{CompileOption, Options, Stage};
 use diagnostic::Format;
-use otp::{CodePath, Installation, Otp, VmFlags};
-use term::{Atom, Term, atom};
+use otp::erlc::{Flags, Rest, listed_options, value};
+use otp::{Installation, Otp, VmFlags};
 
 use crate::console;
 use crate::target::Target;
@@ -39,25 +39,16 @@ pub enum Question {
 struct Parser {
     files: Vec<PathBuf>,
     erlc_flags: Vec<OsString>,
-    defines: Vec<CompileOption>,
-    includes: Vec<PathBuf>,
-    /// The options that erlc puts before the `+term`s, last one first.
-    leading: Vec<CompileOption>,
-    trailing: Vec<CompileOption>,
+    flags: Flags,
     folder: Option<PathBuf>,
     /// The file that `-o` named, which erlc heeds only for a grammar.
     named_file: Option<PathBuf>,
-    quiet: bool,
-    verbose: bool,
-    code_path: CodePath,
     own: Options,
     target: Target,
     error_format: Option<Format>,
     stdin_path: Option<PathBuf>,
     question: Option<Question>,
 }
-
-type Rest<'a> = std::slice::Iter<'a, OsString>;
 
 impl Invocation {
     /// Reads the arguments after the command's name, and the variables that erlc reads.
@@ -70,14 +61,11 @@ impl Invocation {
                 parser.files.extend(rest.by_ref().map(PathBuf::from));
             } else if let Some(flag) = text.strip_prefix("--") {
                 parser.long_flag(flag, &mut rest)?;
-            } else if let Some(flag) = text.strip_prefix('-') {
+            } else if text.starts_with(['-', '+']) {
                 let following = rest.as_slice();
-                parser.flag(flag, &mut rest)?;
+                parser.flag(&text, &mut rest)?;
                 parser.erlc_flags.push(argument.clone());
                 parser.erlc_flags.extend_from_slice(&following[..following.len() - rest.len()]);
-            } else if let Some(option) = text.strip_prefix('+') {
-                parser.trailing.push(CompileOption::from_term(&term(option)?));
-                parser.erlc_flags.push(argument.clone());
             } else {
                 parser.files.push(argument.into());
             }
@@ -94,7 +82,7 @@ impl Parser {
         match name {
             "help" => self.question = Some(Question::Help),
             "legacy-chunks" => self.own.legacy_chunks = true,
-            "lr1" => self.trailing.push(CompileOption::Other(atom!("lr1").into())),
+            "lr1" => _ = self.flags.take("+lr1", rest)?,
             "output" => self.own.output = Some(value()?.into()),
             "emit" => {
                 self.own.emit = Some(match value()?.to_str() {
@@ -107,78 +95,31 @@ impl Parser {
             "stdin-path" => self.stdin_path = Some(value()?.into()),
             "target" => self.target.release = Some(value()?.to_string_lossy().parse()?),
             "otp-root" => self.target.root = Some(value()?.into()),
-            _ => return Err(unknown(&format!("-{flag}"))),
+            _ => return Err(unknown(&format!("--{flag}"))),
         }
         Ok(())
     }
 
     fn flag(&mut self, flag: &str, rest: &mut Rest) -> Result<(), String> {
-        use CompileOption::*;
-        const WITH_VALUE: [&str; 12] =
-            ["enable-feature", "disable-feature", "describe-feature", "pa", "pz", "MF", "MT", "MQ", "b", "D", "I", "o"];
-        if let Some((name, attached)) = WITH_VALUE.iter().find_map(|name| Some((name, flag.strip_prefix(name)?))) {
-            return self.flag_with_value(name, value(name, attached, rest)?);
-        }
         match flag {
-            "help" | "h" => self.question = Some(Question::Help),
-            "list-features" => self.question = Some(Question::Features),
-            "v" => self.verbose = true,
-            "E" => self.leading.push(ListExpanded),
-            "P" => self.leading.push(ListPreprocessed),
-            "S" => self.leading.push(ListAssembly),
-            "M" => self
-                .leading
-                .extend([Other(Term::tuple([atom!("makedep_output").into(), atom!("standard_io").into()])), Makedep]),
-            "MD" => self.leading.push(Makedep),
-            "MMD" => self.leading.push(MakedepSideEffect),
-            "MG" => self.leading.push(MakedepAddMissing),
-            "MP" => self.leading.push(MakedepPhony),
-            "Werror" => self.leading.push(WarningsAsErrors),
-            "W" | "Wall" => self.quiet = false,
-            _ if let Some(level) = flag.strip_prefix('W').and_then(|level| level.parse::<i64>().ok()) => {
-                self.quiet = level == 0
+            "-help" | "-h" => self.question = Some(Question::Help),
+            "-list-features" => self.question = Some(Question::Features),
+            _ if let Some(attached) = flag.strip_prefix("-describe-feature") => {
+                let name = value("describe-feature", attached, rest)?;
+                self.question = Some(Question::Feature(name.to_string_lossy().into()));
             }
-            // These steer erlc's own VM, or compilers of other languages.
-            "d" | "server" | "no-server" | "smp" => {}
-            _ if flag.starts_with('O') => {}
+            _ if let Some(attached) = flag.strip_prefix("-o") => {
+                let path = PathBuf::from(value("o", attached, rest)?);
+                let is_file = path.metadata().map_or(path.extension().is_some(), |found| found.is_file());
+                *(if is_file { &mut self.named_file } else { &mut self.folder }) = Some(path);
+            }
+            _ if self.flags.take(flag, rest)? => {}
             _ => return Err(unknown(flag)),
         }
         Ok(())
     }
 
-    fn flag_with_value(&mut self, name: &str, value: OsString) -> Result<(), String> {
-        use CompileOption::*;
-        let text = value.to_string_lossy().into_owned();
-        match name {
-            "enable-feature" | "disable-feature" => {
-                self.trailing.push(Feature(Atom::new(&text), name == "enable-feature"))
-            }
-            "describe-feature" => self.question = Some(Question::Feature(text)),
-            "pa" => self.code_path.front.push(value.into()),
-            "pz" => self.code_path.back.insert(0, value.into()),
-            "MF" => self.leading.extend([MakedepOutput(value.into()), Makedep]),
-            "MT" => self.leading.push(MakedepTarget(text)),
-            "MQ" => self.leading.extend([MakedepTarget(text), MakedepQuoteTarget]),
-            "D" => {
-                let (name, value) = text.split_once('=').unwrap_or((&text, ""));
-                self.defines.push(Define(Atom::new(name), (!value.is_empty()).then(|| term(value)).transpose()?));
-            }
-            "I" => self.includes.push(value.into()),
-            "o" => {
-                let path = PathBuf::from(value);
-                if path.metadata().map_or(path.extension().is_some(), |found| found.is_file()) {
-                    self.named_file = Some(path);
-                } else {
-                    self.folder = Some(path);
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
     fn finish(mut self) -> Result<Invocation, String> {
-        use CompileOption::*;
         if (self.named_file.is_some() || self.own.output.is_some()) && self.files.len() > 1 {
             return Err("Output file name given, but more than one input file.".into());
         }
@@ -197,19 +138,14 @@ impl Parser {
             }
         }
         options.extend(environment_options());
-        options.extend(self.verbose.then(|| Other(atom!("verbose").into())));
-        options.extend((!self.quiet).then_some(ReportWarnings));
-        options.extend(self.defines.into_iter().rev());
-        let cwd = Term::tuple([atom!("cwd").into(), Term::string(&here.to_string_lossy())]);
-        options.extend([ReportErrors, Other(cwd), OutDir(folder.clone())]);
-        options.extend(self.includes.iter().map(|folder| Include(absolute(folder))));
-        options.extend(self.leading.into_iter().rev().chain(self.trailing));
+        options.extend(self.flags.options(&here, &folder));
 
-        self.code_path.output = (self.files.len() > 1).then_some(folder);
+        let mut code_path = self.flags.code_path().clone();
+        code_path.output = (self.files.len() > 1).then_some(folder);
         self.target.root = self.target.root.or_else(|| Some(emulator()?.root));
         let (installation, release) = self.target.resolve()?;
         let vm_flags = VmFlags::from_environment(release);
-        let otp = Otp::new(vm_flags.code_path(self.code_path)).with_installation(installation);
+        let otp = Otp::new(vm_flags.code_path(code_path)).with_installation(installation);
         (options.release, options.preset_features) = (release, vm_flags.features());
         let shortened =
             |file: &PathBuf| absolute(file).strip_prefix(&here).map_or_else(|_| absolute(file), PathBuf::from);
@@ -248,33 +184,12 @@ pub fn real_erlc(otp: &Otp) -> Result<Command, String> {
 
 /// The options in `ERL_COMPILER_OPTIONS`.
 pub fn environment_options() -> Vec<CompileOption> {
-    let text = env::var("ERL_COMPILER_OPTIONS").unwrap_or_default();
-    if text.trim().is_empty() {
-        return Vec::new();
-    }
-    match compile::parse_term(&text) {
-        Ok(list @ (Term::Nil | Term::Cons(_))) => list.elements().map(CompileOption::from_term).collect(),
-        Ok(option) => vec![CompileOption::from_term(&option)],
-        Err(_) => {
-            console::error("Ignoring bad term in ERL_COMPILER_OPTIONS\n");
-            Vec::new()
-        }
-    }
-}
-
-/// A flag's value: the rest of its own argument, or else the next one.
-pub fn value(name: &str, attached: &str, rest: &mut Rest) -> Result<OsString, String> {
-    if !attached.is_empty() {
-        return Ok(attached.into());
-    }
-    let next = rest.next().filter(|next| !next.is_empty() && !next.as_encoded_bytes().starts_with(b"-"));
-    next.cloned().ok_or_else(|| format!("No value given to -{name} option"))
-}
-
-fn term(text: &str) -> Result<Term, String> {
-    compile::parse_term(text).map_err(|problem| format!("{}: {text}", problem.message))
+    listed_options(&env::var("ERL_COMPILER_OPTIONS").unwrap_or_default()).unwrap_or_else(|| {
+        console::error("Ignoring bad term in ERL_COMPILER_OPTIONS\n");
+        Vec::new()
+    })
 }
 
 fn unknown(flag: &str) -> String {
-    format!("Unknown option: -{flag}\n{}", USAGE.trim_end())
+    format!("Unknown option: {flag}\n{}", USAGE.trim_end())
 }

@@ -6,7 +6,7 @@ mod console;
 mod erlc;
 mod generators;
 mod interrupt;
-mod rebar_config;
+mod project;
 mod status;
 mod target;
 mod terms;

@@ -208,3 +208,17 @@ mod channel {
         Ok((command.stdin(their_input).stdout(their_output).spawn()?, Box::new(requests), Box::new(replies)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_is_a_length_an_id_and_a_body() {
+        let mut frame = Vec::new();
+        send(&mut frame, &7_u64.to_be_bytes(), b"hi").unwrap();
+        assert_eq!(frame, b"\0\0\0\x0a\0\0\0\0\0\0\0\x07hi");
+        assert_eq!(receive(&mut &frame[..]).unwrap(), (7, b"hi".into()));
+        assert!(receive(&mut &frame[..13]).is_err());
+    }
+}

@@ -137,3 +137,26 @@ fn ask_for_root(erl: &Path) -> Option<PathBuf> {
     command.args(["-noshell", "-boot", "no_dot_erlang", "-eval", question]).stdin(Stdio::null());
     Some(PathBuf::from(String::from_utf8(command.output().ok()?.stdout).ok()?)).filter(|root| root.is_dir())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_installation_is_known_by_its_files() {
+        let prefix = tempfile::tempdir().unwrap();
+        assert_eq!(Installation::at(prefix.path()), None);
+        for (name, text) in [
+            ("lib/stdlib-6.2/README", ""),
+            ("releases/27/OTP_VERSION", "27.3.4**\n"),
+            ("usr/include/erl_int_sizes_config.h", "/* include/aarch64-apple-darwin24/erl_int_sizes_config.h. */"),
+        ] {
+            let path = prefix.path().join("lib/erlang").join(name);
+            fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+        }
+        let otp = Installation::at(prefix.path()).unwrap();
+        insta::assert_snapshot!(format!("{:?}", (otp.release(), otp.full_version(), otp.architecture())), @r#"
+        (Some(Otp27), Some("27.3.4"), Some("aarch64-apple-darwin24"))
+        "#);
+    }
+}

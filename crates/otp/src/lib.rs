@@ -16,6 +16,7 @@
 
 mod code_path;
 mod environment;
+pub mod erlc;
 mod helper;
 mod installation;
 mod node;

@@ -56,3 +56,14 @@ impl Scripts {
         Ok(self.helper.get_or_init(|| helper))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_needs_erlang() {
+        let error = Scripts::new(None, "").run(Path::new("rebar.config.script"), Term::Nil).unwrap_err();
+        insta::assert_snapshot!(error, @r"cannot be run: no erl was found on PATH");
+    }
+}

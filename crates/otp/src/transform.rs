@@ -118,3 +118,46 @@ fn with_problems(mut transformed: Transformed, problems: &Term) -> Transformed {
 fn text(binary: &Term) -> String {
     String::from_utf8_lossy(binary.as_binary().unwrap_or_default()).into()
 }
+
+#[cfg(test)]
+mod tests {
+    use insta::assert_snapshot;
+
+    use super::*;
+
+    /// The number of forms, the problems and the log that a reply stands for.
+    fn meaning(reply: Result<&str, HelperError>) -> String {
+        let reply = reply.map(|text| compile::parse_term(text).unwrap());
+        let Some(Transformed { forms, problems, log, .. }) = interpret(Atom::new("t"), &[], reply) else {
+            return "no such transform".into();
+        };
+        let problems: Vec<_> = problems.iter().map(Problem::to_string).collect();
+        format!("{:?} {problems:?} {log:?}", forms.map(|forms| forms.len()))
+    }
+
+    #[test]
+    fn a_transform_gives_forms_warnings_and_what_it_printed() {
+        let reply = r#"{{done, [{eof, 1}], [], [{warning, <<"m.erl">>, {2, 3}, t, <<"hm">>}]}, <<"hello">>}"#;
+        assert_snapshot!(meaning(Ok(reply)), @r#"Some(1) ["m.erl:2:3: Warning: hm"] "hello""#);
+    }
+
+    #[test]
+    fn or_it_is_missing_crashes_or_cannot_be_run() {
+        let replies = [Ok("{{undefined}, <<>>}"), Ok(r#"{{crashed, <<"badarg">>}, <<>>}"#), Err(HelperError::NoErl)];
+        assert_snapshot!(replies.map(meaning).join("\n"), @r#"
+        no such transform
+        None ["error in parse transform 't':\nbadarg"] ""
+        None ["cannot run parse transform 't': no erl was found on PATH"] ""
+        "#);
+    }
+
+    #[test]
+    fn what_it_read_is_split_from_its_reply() {
+        let reply = r#"{{observed, {undefined}, [{file, <<"data">>}, {module, helper}, anything]}, <<>>}"#;
+        let mut reads = Vec::new();
+        let rest = observations(compile::parse_term(reply).unwrap(), &mut reads);
+        assert_snapshot!(format!("{rest} {reads:?}"), @r#"
+        {{undefined},<<>>} [File("data"), Module('helper'), Anything]
+        "#);
+    }
+}

@@ -1,12 +1,13 @@
-//! `rebar.config`, and how rebar3 combines those of a project, its applications, its profiles and its overrides.
+//! The entries of a `rebar.config`, and how rebar3 lays those of profiles, applications and overrides over each other.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
 use term::{Atom, Term, atom};
 
-use crate::Error;
-use crate::app_file::value;
+use crate::error::Error;
+use crate::terms::{key_of, pair, store, value};
 
 /// The entries whose values must be lists.
 const LISTS: [&str; 9] = [
@@ -21,172 +22,225 @@ const LISTS: [&str; 9] = [
     "src_dirs",
 ];
 
-#[derive(Clone)]
+/// The entries of an umbrella that its applications do not inherit.
+const OWN: [&str; 6] = ["artifacts", "plugins", "post_hooks", "pre_hooks", "project_plugins", "provider_hooks"];
+
+pub(super) const DEFAULT: &str = "default";
+
+type Entries = BTreeMap<Atom, Term>;
+
+#[derive(Clone, Default)]
 pub(super) struct Config {
     /// The file that errors are blamed on.
     pub path: PathBuf,
-    entries: BTreeMap<Atom, Term>,
-}
-
-/// A folder of sources, relative to its application.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct SourceFolder {
-    pub name: String,
-    pub recursive: bool,
+    entries: Entries,
+    /// By the profile that names them, since that decides where they are.
+    dependencies: BTreeMap<Atom, Vec<Term>>,
 }
 
 impl Config {
-    /// The config of the application or project in `folder`, which is empty if there is no file.
-    pub(super) fn read(folder: &Path) -> Result<Config, Error> {
-        let path = folder.join("rebar.config");
-        let terms = if path.exists() { consult::file(&path)? } else { Vec::new() };
-        Config::from_terms(&path, &terms)
+    /// Of two entries with one key, the last counts, but for `deps` the first.
+    pub(super) fn new(path: &Path, terms: &[Term]) -> Result<Config, Error> {
+        let mut config = Config { path: path.into(), ..Config::default() };
+        config.entries = config.entries_of(&Term::list(terms.iter().cloned()))?;
+        config.set_dependencies(DEFAULT, value(terms, atom!("deps")).into_iter().flat_map(Term::elements).cloned());
+        Ok(config)
     }
 
-    fn from_terms<'a>(path: &Path, terms: impl IntoIterator<Item = &'a Term>) -> Result<Config, Error> {
-        let mut entries = BTreeMap::new();
+    fn entries_of(&self, list: &Term) -> Result<Entries, Error> {
+        let terms =
+            list.to_vec().ok_or_else(|| self.invalid(format!("expected a list of {{Key, Value}}, not {list}")))?;
+        let mut entries = Entries::new();
         for term in terms {
             match term.as_tuple() {
                 Some([Term::Atom(key), value]) if LISTS.contains(&key.as_str()) && value.to_vec().is_none() => {
-                    return Err(Error::invalid(path, format!("the value of {key} must be a list, not {value}")));
+                    return Err(self.invalid(format!("the value of {key} must be a list, not {value}")));
                 }
                 Some([Term::Atom(key), value]) => _ = entries.insert(*key, value.clone()),
                 Some([_, _]) => {}
-                _ if path.with_added_extension("script").exists() => {
-                    let advice = "ecc runs no scripts, but rebar3 can use ecc as a plugin";
-                    return Err(Error::invalid(path, format!("it has terms for rebar.config.script; {advice}")));
-                }
-                _ => return Err(Error::invalid(path, format!("expected {{Key, Value}}, not {term}"))),
+                _ => return Err(self.invalid(format!("expected {{Key, Value}}, not {term}"))),
             }
         }
-        Ok(Config { path: path.into(), entries })
+        Ok(entries)
     }
 
-    fn nested(&self, entries: &Term) -> Result<Config, Error> {
-        let invalid = || Error::invalid(&self.path, format!("expected a list of {{Key, Value}}, not {entries}"));
-        Config::from_terms(&self.path, entries.to_vec().ok_or_else(invalid)?)
+    pub(super) fn invalid(&self, message: String) -> Error {
+        Error::invalid(&self.path, message)
     }
 
     pub(super) fn get(&self, key: &str) -> Option<&Term> {
+        #[cfg(test)]
+        super::manual::assert_listed(key);
         self.entries.get(&Atom::new(key))
+    }
+
+    pub(super) fn set(&mut self, key: &str, value: Term) {
+        self.entries.insert(Atom::new(key), value);
     }
 
     pub(super) fn list(&self, key: &str) -> impl Iterator<Item = &Term> + use<'_> {
         self.get(key).into_iter().flat_map(Term::elements)
     }
 
-    /// A list of strings.
-    pub(super) fn names(&self, key: &str) -> Result<Vec<String>, Error> {
-        let invalid = |term: &Term| Error::invalid(&self.path, format!("{key} must hold strings, not {term}"));
-        self.list(key).map(|term| term.to_text().ok_or_else(|| invalid(term))).collect()
+    /// A string, or `default` if there is no such entry.
+    pub(super) fn text(&self, key: &str, default: &str) -> Result<String, Error> {
+        let invalid = |term: &Term| self.invalid(format!("the value of {key} must be a string, not {term}"));
+        self.get(key).map_or(Ok(default.into()), |term| term.to_text().ok_or_else(|| invalid(term)))
     }
 
-    /// The names of the dependencies.
-    pub(super) fn dependencies(&self) -> impl Iterator<Item = Atom> + use<'_> {
-        self.list("deps").filter_map(|entry| entry.as_tuple().and_then(<[Term]>::first).unwrap_or(entry).as_atom())
-    }
-
-    /// This with `newer` laid over it: lists are joined, and other values replaced.
-    pub(super) fn merged(&self, newer: &Config) -> Config {
-        let mut entries = self.entries.clone();
-        for (key, new) in &newer.entries {
-            let joined = entries.get(key).filter(|_| LISTS.contains(&key.as_str())).map(|old| {
-                let kept = old.elements().filter(|old| new.elements().all(|new| new != *old));
-                Term::list(kept.chain(new.elements()).cloned())
-            });
-            entries.insert(*key, joined.unwrap_or_else(|| new.clone()));
+    /// A list of strings, or `default` if there is no such entry.
+    pub(super) fn texts(&self, key: &str, default: &[&str]) -> Result<Vec<String>, Error> {
+        let invalid = |term: &Term| self.invalid(format!("{key} must hold strings, not {term}"));
+        match self.get(key) {
+            Some(list) => list.elements().map(|term| term.to_text().ok_or_else(|| invalid(term))).collect(),
+            None => Ok(default.iter().copied().map(String::from).collect()),
         }
-        Config { path: newer.path.clone(), entries }
+    }
+
+    pub(super) fn dependencies(&self, profile: &str) -> &[Term] {
+        self.dependencies.get(&Atom::new(profile)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn set_dependencies(&mut self, profile: &str, list: impl IntoIterator<Item = Term>) {
+        self.dependencies.insert(Atom::new(profile), list.into_iter().collect());
+    }
+
+    /// This laid over an `older` config.
+    pub(super) fn over(mut self, older: &Config) -> Result<Config, Error> {
+        self.entries = self.merged(&self.entries, &older.entries)?;
+        self.dependencies = older.dependencies.clone().into_iter().chain(self.dependencies).collect();
+        Ok(self)
+    }
+
+    fn merged(&self, newer: &Entries, older: &Entries) -> Result<Entries, Error> {
+        let mut entries = older.clone();
+        for (key, new) in newer {
+            let merged = older.get(key).map_or(Ok(new.clone()), |old| self.merged_value(*key, new, old))?;
+            entries.insert(*key, merged);
+        }
+        Ok(entries)
+    }
+
+    fn merged_value(&self, key: Atom, new: &Term, old: &Term) -> Result<Term, Error> {
+        let is_string = |term: &Term| term.to_text().is_some();
+        Ok(match key.as_str() {
+            "deps" => old.clone(),
+            "plugins" => new.clone(),
+            "profiles" => {
+                let mut profiles: Vec<Term> = old.elements().cloned().collect();
+                for (name, entries) in self.entries_of(new)? {
+                    let older = self.entries_of(value(old.elements(), name).unwrap_or(&Term::Nil))?;
+                    store(&mut profiles, profile(name, self.merged(&self.entries_of(&entries)?, &older)?));
+                }
+                Term::list(profiles)
+            }
+            "erl_first_files" => Term::list(old.elements().chain(new.elements()).cloned()),
+            "erl_opts" => {
+                let mut seen: FxHashSet<_> = new.elements().collect();
+                let mut kept: Vec<_> = old.elements().collect();
+                kept = kept.into_iter().rev().filter(|option| seen.insert(option)).collect();
+                Term::list(kept.into_iter().rev().chain(new.elements()).cloned())
+            }
+            _ if *new == Term::Nil && !is_string(old) => old.clone(),
+            _ if is_string(new) || new.to_vec().is_none() => new.clone(),
+            _ => {
+                let mut seen = FxHashSet::default();
+                let mut all: Vec<_> = new.elements().chain(old.elements()).filter(|term| seen.insert(*term)).collect();
+                all.sort_by_key(|term| key_of(term));
+                Term::list(all.into_iter().cloned())
+            }
+        })
+    }
+
+    /// The entries that this has for a profile.
+    pub(super) fn profile(&self, name: &str) -> Result<Config, Error> {
+        let entries = self.entries_of(value(self.list("profiles"), Atom::new(name)).unwrap_or(&Term::Nil))?;
+        let mut profile = Config { path: self.path.clone(), entries, dependencies: BTreeMap::new() };
+        if let Some(list) = profile.get("deps").cloned() {
+            profile.set_dependencies(name, list.elements().cloned());
+        }
+        Ok(profile)
     }
 
     /// This with the named profiles laid over it, in order.
-    pub(super) fn with_profiles(&self, profiles: &[&str]) -> Result<Config, Error> {
-        let mut config = self.clone();
-        for profile in profiles {
-            // An application's entry for a profile comes after the project's.
-            for entries in self.list("profiles").filter_map(|entry| value([entry], Atom::new(profile))) {
-                config = config.merged(&self.nested(entries)?);
-            }
-        }
-        Ok(config)
+    pub(super) fn with_profiles(&self, names: &[&str]) -> Result<Config, Error> {
+        names.iter().try_fold(self.clone(), |config, name| self.profile(name)?.over(&config))
     }
 
     /// Adds what every project's `test` profile has: the macro `TEST`, and the folder `test`.
     pub(super) fn with_test_defaults(mut self) -> Result<Config, Error> {
-        let test = self.with_profiles(&["test"])?;
-        let mut entries = Vec::new();
-        let macro_ = [atom!("d").into(), atom!("TEST").into()];
-        if !test.list("erl_opts").filter_map(Term::as_tuple).any(|option| option.starts_with(&macro_)) {
-            entries.push(pair("erl_opts", Term::list([Term::tuple(macro_)])));
+        let (test, mut added) = (self.profile("test")?, Vec::new());
+        let define = |value: &[Term]| Term::tuple([&[atom!("d").into(), atom!("TEST").into()], value].concat());
+        let is_defined = test.list("erl_opts").any(|option| [define(&[]), define(&[true.into()])].contains(option));
+        let options = (!is_defined).then(|| define(&[])).into_iter().chain(test.list("erl_opts").cloned());
+        added.push(pair("erl_opts", Term::list(options)));
+        let folder = Term::string("test");
+        if self.list("extra_src_dirs").chain(test.list("extra_src_dirs")).all(|entry| *key_of(entry) != folder) {
+            let entry = Term::tuple([folder, Term::list([pair("recursive", false.into())])]);
+            added.push(pair("extra_src_dirs", Term::list([entry])));
         }
-        if test.source_folders("extra_src_dirs")?.iter().all(|folder| folder.name != "test") {
-            let folder = Term::tuple([Term::string("test"), Term::list([pair("recursive", false.into())])]);
-            entries.push(pair("extra_src_dirs", Term::list([folder])));
-        }
-        let profiles = self.entries.entry(atom!("profiles")).or_default();
-        *profiles = Term::cons(pair("test", Term::list(entries)), profiles.clone());
+        let entries = self.merged(&self.entries_of(&Term::list(added))?, &test.entries)?;
+        let mut profiles = self.list("profiles").cloned().collect();
+        store(&mut profiles, profile(atom!("test"), entries));
+        self.set("profiles", Term::list(profiles));
         Ok(self)
+    }
+
+    /// What the applications of an umbrella inherit from it.
+    pub(super) fn inheritable(&self) -> Result<Config, Error> {
+        let shared = |mut entries: Entries| {
+            entries.retain(|key, _| !OWN.contains(&key.as_str()));
+            entries
+        };
+        let names = self.list("profiles").filter_map(|entry| key_of(entry).as_atom());
+        let profiles = names.map(|name| Ok(profile(name, shared(self.profile(name.as_str())?.entries))));
+        let mut config = Config { entries: shared(self.entries.clone()), ..self.clone() };
+        config.set("profiles", Term::list(profiles.collect::<Result<Vec<_>, Error>>()?));
+        Ok(config)
     }
 
     /// This after the overrides that concern the application `name`: first those for all, then those that name it.
     pub(super) fn with_overrides(mut self, name: &str, overrides: &[Term]) -> Result<Config, Error> {
-        for (named, action) in
-            [false, true].into_iter().flat_map(|named| ["override", "add", "del"].map(|action| (named, action)))
-        {
-            for entry in overrides.iter().filter_map(Term::as_tuple) {
-                let changes = match entry {
-                    [Term::Atom(tag), changes] if !named && tag.as_str() == action => changes,
-                    [Term::Atom(tag), Term::Atom(app), changes]
-                        if named && (tag.as_str(), app.as_str()) == (action, name) =>
+        for target in [&[][..], &[Atom::new(name).into()]] {
+            for action in [atom!("override"), atom!("add"), atom!("del")] {
+                for entry in overrides.iter().filter_map(Term::as_tuple) {
+                    if let [tag, named @ .., changes] = entry
+                        && *tag == action.into()
+                        && named == target
                     {
-                        changes
+                        self.entries_of(changes)?.iter().for_each(|(key, change)| self.change(action, *key, change));
                     }
-                    _ => continue,
-                };
-                for (key, change) in self.nested(changes)?.entries {
-                    let old = self.entries.entry(key).or_default();
-                    let is_named = |old: &Term, new: &Term| {
-                        old == new || key == atom!("deps") && old.as_tuple().and_then(<[Term]>::first) == Some(new)
-                    };
-                    *old = match action {
-                        "add" => Term::list(change.elements().chain(old.elements()).cloned()),
-                        "del" => Term::list(
-                            old.elements().filter(|old| !change.elements().any(|new| is_named(old, new))).cloned(),
-                        ),
-                        _ => change,
-                    };
                 }
             }
         }
         Ok(self)
     }
 
-    /// `src_dirs` or `extra_src_dirs`, which may also be among the `erl_opts`.
-    pub(super) fn source_folders(&self, key: &str) -> Result<Vec<SourceFolder>, Error> {
-        let is_recursive =
-            |options: Option<&Term>| value(options?.elements(), atom!("recursive"))?.as_atom()?.as_bool();
-        let by_default = is_recursive(self.get("erlc_compiler")).unwrap_or(true);
-        let among_options =
-            self.list("erl_opts").filter_map(|option| value([option], Atom::new(key))).flat_map(Term::elements);
-        let mut folders = Vec::new();
-        for entry in self.list(key).chain(among_options) {
-            let (name, options) =
-                if let Some([name, options]) = entry.as_tuple() { (name, Some(options)) } else { (entry, None) };
-            let name = name
-                .to_text()
-                .ok_or_else(|| Error::invalid(&self.path, format!("{key} must hold strings, not {entry}")))?;
-            let name = name.trim_start_matches("./").trim_end_matches('/').to_owned();
-            folders.push(SourceFolder { name, recursive: is_recursive(options).unwrap_or(by_default) });
+    fn change(&mut self, action: Atom, key: Atom, change: &Term) {
+        let mut list: Vec<Term> = match key.as_str() {
+            "deps" => self.dependencies(DEFAULT).into(),
+            _ => self.entries.get(&key).into_iter().flat_map(Term::elements).cloned().collect(),
+        };
+        let changed = match action.as_str() {
+            "add" => Term::list(change.elements().cloned().chain(list)),
+            "del" => {
+                for unwanted in change.elements() {
+                    // A name removes a dependency that a lock file gives, but not one with a version in a config.
+                    let locked = key_of(unwanted).as_atom().map(|name| Term::binary(name.as_str()));
+                    let found = list.iter().position(|old| old == unwanted || Some(key_of(old)) == locked.as_ref());
+                    found.map(|position| list.remove(position));
+                }
+                Term::list(list)
+            }
+            _ => change.clone(),
+        };
+        match key.as_str() {
+            "deps" => self.set_dependencies(DEFAULT, changed.elements().cloned()),
+            _ => _ = self.entries.insert(key, changed),
         }
-        if folders.is_empty() && key == "src_dirs" {
-            folders.push(SourceFolder { name: "src".into(), recursive: by_default });
-        }
-        folders.sort();
-        folders.dedup_by(|later, earlier| later.name == earlier.name);
-        Ok(folders)
     }
 }
 
-fn pair(key: &str, value: Term) -> Term {
-    Term::tuple([Atom::new(key).into(), value])
+fn profile(name: Atom, entries: Entries) -> Term {
+    pair(name.as_str(), Term::list(entries.into_iter().map(|(key, value)| pair(key.as_str(), value))))
 }

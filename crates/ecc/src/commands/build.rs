@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use build::{Report, Settings};
+use build::{Report, Settings, Tool};
 use diagnostic::{Format, Problem, Sources};
 
 use super::load::{Access, Updater};
 use crate::status::{Status, status};
 use crate::target::Target;
-use crate::{console, erlc};
+use crate::{console, erlc, project};
 
 /// Returns to the start of the line, and erases it.
 const CLEAR_LINE: &str = "\r\x1b[K";
@@ -26,9 +26,12 @@ Examples:
   ecc build --profile test      with its tests, as `rebar3 as test compile` does
   ecc build --watch --explain   build on every save, and say why each file is compiled")]
 pub struct Arguments {
-    /// The project's folder, with a rebar.config, an Emakefile or a src folder
+    /// The project's folder, with a rebar.config, a Makefile for erlang.mk, an Emakefile or a src folder
     folder: Option<PathBuf>,
-    /// Use rebar3's profiles; by default those of REBAR_PROFILE
+    /// rebar3, erlang.mk, emake or plain; by default the folder's files decide
+    #[arg(long)]
+    tool: Option<Tool>,
+    /// Use rebar3's profiles, after that of REBAR_PROFILE; or erlang.mk's test build
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     profile: Vec<String>,
     /// Build again whenever a file is saved
@@ -67,9 +70,7 @@ pub fn run(arguments: Arguments) -> Status {
     settings.options = erlc::environment_options();
     settings.force = arguments.force;
     settings.profiles = arguments.profile.clone();
-    if settings.profiles.is_empty() && Path::new("rebar.config").exists() {
-        settings.profiles.extend(env::var("REBAR_PROFILE").ok().filter(|profile| !profile.is_empty()));
-    }
+    settings.tool = arguments.tool;
     // Messages go to standard error whatever the target, as they do for the newest.
     settings.error_format = console::error_format(arguments.error_format, Default::default());
     let on_terminal = io::stderr().is_terminal() && settings.error_format != Format::Json;
@@ -116,12 +117,12 @@ struct View {
 }
 
 impl View {
-    /// With `replay`, also shows the notes, and the warnings of the project's modules that were up to date.
+    /// With `replay`, also shows the warnings of the project's modules that were up to date.
     fn show(&self, report: &Report, replay: bool) {
         if self.on_terminal {
             console::error(CLEAR_LINE);
         }
-        report.notes.iter().filter(|_| replay).for_each(|note| self.say(&format!("note: {note}")));
+        project::show_notes(&report.notes, self.format);
         let read = |name: &str| {
             Some(erl_scan::Source::decode(&erl_scan::Source::read(Path::new(name)).ok()?).text.into_owned())
         };

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use compile::{Environment, Files, Transformed};
 use erl_parse::ast::Form;
@@ -10,40 +11,54 @@ use otp::Otp;
 use term::{Atom, Term};
 
 use super::compile::{answer, compile_files};
-use crate::console;
 use crate::erlc::{Invocation, Question};
 use crate::status::{Status, status};
+use crate::{console, project};
 
 const USAGE: &str = "\
-Usage: ecc check [OPTIONS] FILE...
+Usage: ecc check [OPTIONS] [FILE | FOLDER]...
 
-Reports the errors and warnings of .erl files, and writes nothing. Takes the options of `ecc compile`, and:
+Reports the errors and warnings of .erl files, and writes nothing. Without compiler options, the files of a project get
+that project's; a folder stands for all the modules of its project, and so does naming nothing. Takes the options of
+`ecc compile`, and:
 
+  --profile NAME,...      use these profiles of the project
   --stdin-path FILE       check the text on standard input as if it were saved in FILE
 ";
 
 pub fn run(arguments: &[OsString]) -> Status {
-    let Invocation { mut files, mut options, otp, question, stdin_path, .. } = Invocation::parse(arguments)?;
-    options.check_only = true;
-    match (question, stdin_path) {
-        (Some(Question::Help), _) => {
+    let (mut invocation, profiles) = project::parse(arguments)?;
+    invocation.options.check_only = true;
+    match &invocation.question {
+        Some(Question::Help) => {
             console::output(USAGE);
-            status(true)
+            return status(true);
         }
-        (Some(question), _) => answer(&question, options.release),
-        (None, None) if files.is_empty() => Err(USAGE.trim_end().into()),
-        (None, None) => compile_files(&files, &options, &otp),
-        (None, Some(path)) => {
-            let mut text = Vec::new();
-            let read = io::stdin().read_to_end(&mut text);
-            read.map_err(|cause| format!("cannot read standard input: {}", compile::describe_io_error(&cause)))?;
-            // With other files named, the text may be that of a header that they include.
-            if files.is_empty() {
-                files.push(path.clone());
-            }
-            compile_files(&files, &options, &Unsaved { path: std::path::absolute(path)?, text, otp })
+        Some(question) => return answer(question, invocation.options.release),
+        None => {}
+    }
+    let (mut path, mut text) = (PathBuf::new(), Vec::new());
+    if let Some(named) = &invocation.stdin_path {
+        let read = io::stdin().read_to_end(&mut text);
+        read.map_err(|cause| format!("cannot read standard input: {}", compile::describe_io_error(&cause)))?;
+        path = std::path::absolute(named)?;
+        // With other files named, the text may be that of a header that they include.
+        if invocation.files.is_empty() {
+            invocation.files.push(named.clone());
         }
     }
+    let mut success = true;
+    for workspace in project::workspaces(&mut invocation, profiles, USAGE)? {
+        success &= project::show_failures(&workspace, &invocation.options);
+        let environment = Unsaved { path: path.clone(), text: text.clone(), otp: workspace.environment() };
+        for batch in &workspace.batches {
+            let mut options = invocation.options.clone();
+            options.extend(batch.options.iter().cloned());
+            success &= compile_files(&project::short_names(batch), &options, &environment)? == ExitCode::SUCCESS;
+        }
+    }
+    let Invocation { files, options, otp, .. } = invocation;
+    status(compile_files(&files, &options, &Unsaved { path, text, otp })? == ExitCode::SUCCESS && success)
 }
 
 /// The file system, but for one file that an editor has not saved.
@@ -55,7 +70,8 @@ pub struct Unsaved {
 
 impl Files for Unsaved {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        if std::path::absolute(path)? == self.path { Ok(self.text.clone()) } else { self.otp.read(path) }
+        let path = std::path::absolute(path)?;
+        if path == self.path { Ok(self.text.clone()) } else { self.otp.read(&path) }
     }
 
     fn application_dir(&self, name: &str) -> Option<PathBuf> {

@@ -9,11 +9,11 @@ use beam_lib::Beam;
 use compile::{CompileOption, Compiler, Files, Options};
 use diagnostic::Sources;
 use erl_scan::Source;
-use otp::{Cookie, LoadError, Node, OldCode, Otp};
+use otp::{Cookie, LoadError, Node, OldCode, Otp, erlc};
 
 use super::check::Unsaved;
 use crate::console;
-use crate::erlc::{self, Invocation};
+use crate::erlc::Invocation;
 use crate::status::{Status, status};
 use crate::terms::Input;
 

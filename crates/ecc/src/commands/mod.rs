@@ -46,7 +46,7 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
-    /// Report errors and warnings without compiling, with erlc's options
+    /// Report errors and warnings without compiling, in a project or with erlc's options
     #[command(disable_help_flag = true)]
     Check {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
@@ -58,7 +58,7 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
-    /// Build a project: rebar3's, an Emakefile's, or a src folder
+    /// Build a project: rebar3's, erlang.mk's, an Emakefile's, or a src folder
     Build(build::Arguments),
     /// Compile with both erlc and ecc, and report what differs
     #[command(disable_help_flag = true)]

@@ -1,16 +1,16 @@
 //! `ecc setup`: puts ecc where build tools and shells find it.
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use build::setup::Scope;
 use clap::Subcommand;
 use compile::Output;
-use term::Term;
 
+use crate::console;
 use crate::status::{Status, status};
-use crate::{console, rebar_config};
 
-const PLUGIN: &str = "rebar3_ecc";
 const MIX_TASK: &str = "mix_ecc.exs";
 
 #[derive(Subcommand)]
@@ -18,6 +18,7 @@ const MIX_TASK: &str = "mix_ecc.exs";
 Examples:
   ecc setup erlc ~/.ecc/bin && PATH=~/.ecc/bin:$PATH make
   ecc setup rebar3 && rebar3 compile
+  ecc setup rebar3 --global
   ecc setup rebar3 --remove
   ecc setup completions bash > ~/.local/share/bash-completion/completions/ecc
   ecc setup man ~/.local/share/man/man1")]
@@ -30,8 +31,14 @@ pub enum Command {
         #[arg(long)]
         remove: bool,
     },
-    /// Install the rebar3 plugin into a project
-    Rebar3(Project),
+    /// Have rebar3 compile with ecc, in a way that can be committed
+    Rebar3 {
+        #[command(flatten)]
+        project: Project,
+        /// For all your projects on this machine, and change none of them
+        #[arg(long, conflicts_with = "folder")]
+        global: bool,
+    },
     /// Install the mix compiler task into a project
     Mix(Project),
     /// Print a completion script for a shell
@@ -60,7 +67,7 @@ pub struct Project {
 pub fn run(command: Command, describe: fn() -> clap::Command) -> Status {
     let advice = match command {
         Command::Erlc { folder, remove } => erlc(&folder, remove)?,
-        Command::Rebar3(project) => rebar3(&project)?,
+        Command::Rebar3 { project, global } => rebar3(&project, global)?,
         Command::Mix(project) => mix(&project)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -116,43 +123,20 @@ fn erlc(folder: &Path, remove: bool) -> Result<String, String> {
     Ok(format!("Made {}. Builds use it when {} is first on PATH.\n", link.display(), folder.display()))
 }
 
-fn rebar3(Project { folder, remove }: &Project) -> Result<String, String> {
-    let path = folder.join("rebar.config");
-    if !["rebar.config", "src", "apps"].iter().any(|part| folder.join(part).exists()) {
-        return Err(format!("{}: no rebar3 project here", std::path::absolute(folder).map_err(at(folder))?.display()));
-    }
-    let before = if path.exists() { erl_scan::Source::read(&path).map_err(at(&path))? } else { Vec::new() };
-    let config =
-        rebar_config::Config::parse(&before).map_err(|problem| problem.in_file(path.to_string_lossy()).to_string())?;
-    let checkouts = folder.join(config.checkouts_folder());
-    let home = checkouts.join(PLUGIN);
-    let after = if *remove { config.without_plugin(PLUGIN) } else { config.with_plugin(PLUGIN) };
-    let after = after
-        .ok_or_else(|| format!("{}: ecc edits only a plain project_plugins list, in UTF-8 without a byte order mark; put {PLUGIN} in that list or take it out yourself, and run this again", path.display()))?;
-
-    if !remove {
-        let program = Term::string(&this_program()?.to_string_lossy());
-        let resource = format!(
-            "{{application, {PLUGIN},\n [{{description, \"Compiles Erlang with ecc\"}},\n  {{vsn, \"{}\"}},\n  \
-             {{applications, [kernel, stdlib]}},\n  {{env, [{{program, {program}}}]}}]}}.\n",
-            env!("CARGO_PKG_VERSION")
-        );
-        write(&home.join(format!("src/{PLUGIN}.app.src")), &resource)?;
-        write(&home.join(format!("src/{PLUGIN}.erl")), include_str!("../../plugins/rebar3_ecc.erl"))?;
-    }
-    if after.is_empty() && !before.is_empty() {
-        fs::remove_file(&path).map_err(at(&path))?;
-    } else if after != before {
-        let real = path.canonicalize().unwrap_or(path.clone());
-        Output::write(&real, &after).map_err(at(&path))?;
-    }
+fn rebar3(Project { folder, remove }: &Project, global: bool) -> Result<String, Box<dyn Error>> {
+    let program = this_program()?;
+    let scope = if global { Scope::Global(&program) } else { Scope::Project(folder) };
     if *remove {
-        ignoring_absence(fs::remove_dir_all(&home)).map_err(at(&home))?;
-        // Fails, as it should, unless the plugin was alone there.
-        _ = fs::remove_dir(checkouts);
-        return Ok("Removed the plugin. `rebar3 clean --all` removes what ecc has compiled.\n".into());
+        scope.remove()?;
+        return Ok("rebar3 is as it was. `rebar3 clean --all` removes what ecc has compiled.\n".into());
     }
-    Ok(format!("rebar3 now compiles with ecc: {} names the plugin in {}.\n", path.display(), home.display()))
+    let script = scope.install()?;
+    let advice = if global {
+        ""
+    } else {
+        " Commit that file: a clone uses ecc where it is on PATH, and OTP's compiler elsewhere."
+    };
+    Ok(format!("rebar3 now compiles with ecc, by the lines at the top of {}.{advice}\n", script.display()))
 }
 
 fn mix(Project { folder, remove }: &Project) -> Result<String, String> {
@@ -166,6 +150,6 @@ fn mix(Project { folder, remove }: &Project) -> Result<String, String> {
         ignoring_absence(fs::remove_file(&task)).map_err(at(&task))?;
         return Ok(format!("Removed {}. Take these lines out of {}:\n{lines}", task.display(), project.display()));
     }
-    write(&task, include_str!("../../plugins/mix_ecc.exs"))?;
+    write(&task, build::setup::MIX_TASK)?;
     Ok(format!("Wrote {}. Add these lines to {}:\n{lines}", task.display(), project.display()))
 }

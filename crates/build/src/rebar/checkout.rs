@@ -1,41 +1,56 @@
-//! Adds a plugin to a `rebar.config`, and takes it out again, leaving every other byte as it is.
+//! The set-up of ecc 0.1: a plugin in `_checkouts`, which `rebar.config` names. It still works, but not in a clone.
 
+use std::fs;
 use std::ops::Range;
+use std::path::Path;
 
-use diagnostic::{Location, Problem};
+use compile::Output;
+use diagnostic::Location;
 use erl_scan::{Source, Token, TokenKind};
 use term::{Atom, Term, atom};
 
-pub struct Config<'a> {
+use crate::disk;
+use crate::error::Error;
+
+pub(crate) const PLUGIN: &str = "rebar3_ecc";
+
+/// Takes the plugin out of the project in `folder`, and leaves every other byte of `rebar.config` as it is.
+pub(crate) fn remove(folder: &Path) -> Result<(), Error> {
+    let path = folder.join("rebar.config");
+    let bytes = disk::read_if_present(&path)?.unwrap_or_default();
+    if !bytes.windows(PLUGIN.len()).any(|window| window == PLUGIN.as_bytes()) {
+        return Ok(());
+    }
+    let config = Config::parse(&bytes);
+    let advice = || Error::invalid(&path, format!("take {PLUGIN} out of project_plugins, and run this again"));
+    let after = config.as_ref().and_then(|config| config.without_plugin(PLUGIN)).ok_or_else(advice)?;
+    if after.is_empty() {
+        disk::remove(&path)?;
+    } else if after != bytes {
+        Output::write(&path.canonicalize().map_err(Error::at(&path))?, &after).map_err(Error::at(&path))?;
+    }
+    let name = config.and_then(|config| config.entry(atom!("checkouts_dir"))?.1.to_text());
+    let checkouts = folder.join(name.unwrap_or("_checkouts".into()));
+    let home = checkouts.join(PLUGIN);
+    if home.is_dir() {
+        fs::remove_dir_all(&home).map_err(Error::at(&home))?;
+        // Fails, as it should, unless the plugin was alone there.
+        _ = fs::remove_dir(checkouts);
+    }
+    Ok(())
+}
+
+struct Config<'a> {
     bytes: &'a [u8],
     entries: Vec<(Location, Term)>,
 }
 
 impl<'a> Config<'a> {
-    pub fn parse(bytes: &'a [u8]) -> Result<Self, Box<Problem>> {
-        Ok(Config { bytes, entries: consult::located(bytes).map_err(|error| error.problem().clone())? })
+    fn parse(bytes: &'a [u8]) -> Option<Self> {
+        Some(Config { bytes, entries: consult::located(bytes).ok()? })
     }
 
-    pub fn checkouts_folder(&self) -> String {
-        self.entry(atom!("checkouts_dir")).and_then(|(_, name)| name.to_text()).unwrap_or("_checkouts".into())
-    }
-
-    /// The file with `plugin` among its `project_plugins`, which the project's dependents do not inherit.
-    pub fn with_plugin(&self, plugin: &str) -> Option<Vec<u8>> {
-        let Some((at, plugins)) = self.entry(atom!("project_plugins")) else {
-            self.text()?;
-            return Some([self.bytes, self.own_entry(plugin).as_bytes()].concat());
-        };
-        let plugins = plugins.to_vec()?;
-        if plugins.contains(&&Atom::new(plugin).into()) {
-            return Some(self.bytes.into());
-        }
-        let bracket = self.tokens_from(at)?.into_iter().find(|token| token.kind == TokenKind::OpenBracket)?;
-        let inside = self.offset(bracket.at)? + 1;
-        Some(self.replaced(inside..inside, &format!("{plugin}{}", if plugins.is_empty() { "" } else { ", " })))
-    }
-
-    pub fn without_plugin(&self, plugin: &str) -> Option<Vec<u8>> {
+    fn without_plugin(&self, plugin: &str) -> Option<Vec<u8>> {
         let own = self.own_entry(plugin);
         if let Some(start) = self.bytes.windows(own.len()).rposition(|window| window == own.as_bytes()) {
             let end = start + own.len();
@@ -101,7 +116,7 @@ mod tests {
     use super::Config;
 
     #[test]
-    fn a_plugin_goes_in_and_comes_out_without_a_trace() {
+    fn the_plugin_comes_out_without_a_trace() {
         for (before, after) in [
             ("", "\n{project_plugins, [p]}.\n"),
             ("{deps, []}. % end", "{deps, []}. % end\n{project_plugins, [p]}.\n"),
@@ -110,8 +125,6 @@ mod tests {
             ("{a, \"é[\"}. {project_plugins, % [x]\n [q]}.", "{a, \"é[\"}. {project_plugins, % [x]\n [p, q]}."),
         ] {
             let edited = Config::parse(after.as_bytes()).unwrap();
-            assert_eq!(Config::parse(before.as_bytes()).unwrap().with_plugin("p").unwrap(), after.as_bytes());
-            assert_eq!(edited.with_plugin("p").unwrap(), after.as_bytes());
             assert_eq!(edited.without_plugin("p").unwrap(), before.as_bytes());
         }
     }

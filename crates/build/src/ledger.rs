@@ -1,0 +1,81 @@
+//! The files that builds have written, which are the only ones that a build may delete.
+//!
+//! A file counts as ecc's while it has the contents that ecc gave it. Each is entered in a file of its own before it is
+//! written, so that this is known even after a build was killed or the cache was damaged.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use compile::Output;
+use rustc_hash::FxHashSet;
+
+use crate::error::Error;
+use crate::inputs::{Digest, OsPath, lock};
+use crate::{disk, stored};
+
+type Entry = (OsPath, Digest);
+
+pub(crate) struct Ledger {
+    path: PathBuf,
+    /// Starts the file. The ledger of a copied project speaks of the original's files.
+    home: Digest,
+    entries: Mutex<FxHashSet<Entry>>,
+    /// Open from the first entry that this build makes.
+    file: Mutex<Option<File>>,
+}
+
+impl Ledger {
+    pub(crate) fn new(path: PathBuf, home: Digest, entries: FxHashSet<Entry>) -> Self {
+        Ledger { path, home, entries: Mutex::new(entries), file: Mutex::default() }
+    }
+
+    pub(crate) fn with_saved_entries(self) -> Self {
+        let bytes = fs::read(&self.path).unwrap_or_default();
+        let mut rest = bytes.strip_prefix(&stored::encode(&self.home)[..]).unwrap_or_default();
+        while let Some((entry, after)) = stored::decode(rest) {
+            lock(&self.entries).insert(entry);
+            rest = after;
+        }
+        self
+    }
+
+    pub(crate) fn paths(&self) -> FxHashSet<OsPath> {
+        lock(&self.entries).iter().map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Takes note of a file that is about to be written.
+    pub(crate) fn enter(&self, path: &Path, digest: Digest) -> Result<(), Error> {
+        let mut file = lock(&self.file);
+        let file = match &mut *file {
+            Some(file) => file,
+            closed => closed.insert(self.start_afresh().map_err(Error::at(&self.path))?),
+        };
+        let entry = (OsPath(path.into()), digest);
+        file.write_all(&stored::encode(&entry)).map_err(Error::at(&self.path))?;
+        lock(&self.entries).insert(entry);
+        Ok(())
+    }
+
+    fn start_afresh(&self) -> std::io::Result<File> {
+        let mut bytes = stored::encode(&self.home);
+        bytes.extend(lock(&self.entries).iter().flat_map(stored::encode));
+        Output::write(&self.path, &bytes)?;
+        File::options().append(true).open(&self.path)
+    }
+
+    pub(crate) fn write(&self, path: &Path, bytes: &[u8]) -> Result<Digest, Error> {
+        let digest = Digest::of(bytes);
+        self.enter(path, digest)?;
+        disk::write_if_different(path, bytes).map(|()| digest)
+    }
+
+    /// Removes a file if it is ecc's, and tells whether it was.
+    pub(crate) fn remove(&self, path: &Path) -> Result<bool, Error> {
+        let present = path.is_file().then(|| fs::read(path).ok()).flatten();
+        let is_ours =
+            present.is_some_and(|bytes| lock(&self.entries).contains(&(OsPath(path.into()), Digest::of(bytes))));
+        Ok(is_ours && disk::remove(path)?)
+    }
+}
