@@ -85,7 +85,7 @@ fn foldable() -> Vec<(String, usize, &'static str)> {
         .chain(calls("erlang", tests, 1, TERMS))
         .chain(calls(
             "erlang",
-            "and or xor /= =/= > >= ++ element map_get is_map_key is_function binary_part",
+            "and or xor /= =/= > >= ++ -- element map_get is_map_key is_function binary_part",
             2,
             TERMS,
         ))
@@ -179,4 +179,26 @@ fn line_coverage_numbers_its_counters_as_erlc_does() {
     let expected = counters();
     sandbox.compile(&options).ok();
     assert_eq!(counters(), expected);
+}
+
+#[test]
+fn a_fun_may_read_more_constants_than_it_could_capture() {
+    let each = |text: fn(u32) -> String| (1..=300).map(text).collect::<Vec<_>>().join(", ");
+    let (bindings, reads) = (each(|n| format!("{{V{n}, _}} = {{{n} * 2, X}}")), each(|n| format!("V{n}")));
+    let forms = format!("f(X) -> {bindings}, fun(Y) -> Y = V1, lists:sum([X, {reads}]) end.");
+    assert_eq!(value_with(&forms, &[], "(m:f(1))(2)"), "90301");
+}
+
+#[test]
+fn the_results_that_are_ignored_in_vain_are_those_that_erlc_names() {
+    let sandbox = Sandbox::new();
+    sandbox.eval(
+        r#"Calls = [{M, F, A} || M <- [erlang, lists, maps, math], {F, A} <- M:module_info(exports), F /= module_info],
+           Clause = fun({N, {M, F, A}}) -> io_lib:format("f(~b, X) -> ~w:~w(~s), X", [N, M, F, lists:join(",", lists:duplicate(A, "X"))]) end,
+           file:write_file("m.erl", ["-module(m). -export([f/2]).\n", lists:join(";\n", lists:map(Clause, lists:enumerate(Calls))), ".\n"])"#,
+    );
+    let options = ["+brief", "+strong_validation", "m.erl"];
+    let expected = sandbox.erlc(&options).stderr;
+    assert!(expected.contains("the result of calling abs/1 is ignored"));
+    assert_eq!(sandbox.compile(&options).stderr, expected);
 }

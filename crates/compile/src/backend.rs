@@ -33,19 +33,23 @@ pub(crate) enum Generated {
     Text(String),
 }
 
-pub(crate) fn generate(forms: &[Form], settings: &Settings) -> Result<Generated, Vec<Problem>> {
-    panic::catch_unwind(AssertUnwindSafe(|| run_stages(forms, settings))).unwrap_or_else(|payload| {
+pub(crate) fn generate(
+    forms: &[Form],
+    settings: &Settings,
+    warnings: &mut Vec<Problem>,
+) -> Result<Generated, Vec<Problem>> {
+    panic::catch_unwind(AssertUnwindSafe(|| run_stages(forms, settings, warnings))).unwrap_or_else(|payload| {
         let fault = payload.downcast::<ssa::Fault>().unwrap_or_else(|other| panic::resume_unwind(other));
         let FunctionName { name, arity } = fault.function;
         Err(vec![internal_error(&format!("function {name}/{arity}"), &*fault.cause)])
     })
 }
 
-fn run_stages(forms: &[Form], settings: &Settings) -> Result<Generated, Vec<Problem>> {
+fn run_stages(forms: &[Form], settings: &Settings, warnings: &mut Vec<Problem>) -> Result<Generated, Vec<Problem>> {
     let lowering = lower::Options::read(settings.release, settings.options);
     let passes = read_options(settings).map_err(|problem| vec![*problem])?;
     let arena = lower::Arena::default();
-    let core = settings.times.measure("lower", || lower::module(forms, settings.file, &lowering, &arena))?;
+    let core = settings.times.measure("lower", || lower::module(forms, settings.file, &lowering, &arena, warnings))?;
     if settings.emit == Some(Stage::Core) {
         return Ok(Generated::Text(core.to_string()));
     }

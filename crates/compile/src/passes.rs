@@ -66,9 +66,9 @@ fn needs_lint(unit: &Unit) -> bool {
     !unit.is_checked && (unit.format == Format::Source || has_forms(unit) && !unit.has(NoLint))
 }
 
-/// Without its folding passes, erlc has few warnings beyond the linter's.
+/// A compilation gets these warnings as it generates code.
 fn needs_advice(unit: &Unit) -> bool {
-    has_forms(unit) && !unit.is_checked && !unit.has_atom(atom!("no_copt")) && !unit.has_atom(atom!("no_fold"))
+    has_forms(unit) && !unit.is_checked && unit.options.check_only
 }
 
 fn lists(unit: &Unit, point: Point) -> bool {
@@ -146,7 +146,12 @@ fn generate(unit: &mut Unit) -> Step {
         emit: unit.options.emit,
         times: &unit.times,
     };
-    match backend::generate(&unit.forms, &settings) {
+    let mut warnings = Vec::new();
+    let generated = backend::generate(&unit.forms, &settings, &mut warnings);
+    if !unit.is_checked {
+        unit.note(warnings)?;
+    }
+    match generated {
         Ok(Generated::Code(module, notes)) => {
             unit.code = Some(Listing { module, attributes: chunks::attributes(&unit.forms) });
             unit.note(notes)

@@ -89,13 +89,14 @@ pub(crate) fn module(file: &str, forms: &[Form], precision: Precision, export_al
 
     let mut options =
         lower::Options::read(term::Release::default(), directives(forms).map(|directive| directive.option));
-    options.export_all |= export_all;
+    (options.export_all, options.no_fold) = (options.export_all || export_all, true);
     let arena = lower::Arena::default();
-    let core =
-        lower::module(renumbered.as_deref().unwrap_or(forms), file, &options, &arena).map_err(|mut problems| {
+    let core = lower::module(renumbered.as_deref().unwrap_or(forms), file, &options, &arena, &mut Vec::new()).map_err(
+        |mut problems| {
             problems.iter_mut().for_each(|problem| problem.location = problem.location.map(|at| locate(at.line())));
             Error::Invalid(problems)
-        })?;
+        },
+    )?;
     let (functions, imports) = translate::module(&core, &locate);
     let indexed = || core.functions.iter().zip(0..);
     Ok(Arc::new(Module {

@@ -12,7 +12,8 @@ use erl_scan::{Continuation, Token, TokenKind, Tokens};
 use term::{Atom, FunctionName, Release, Term, atom};
 
 use crate::load::{self, Precision};
-use crate::machine::{self, Dictionary};
+use crate::machine;
+use crate::process::Dictionary;
 use crate::{Error, Interpreter};
 
 /// Variables, functions, records and a process dictionary that last from one input to the next, as in a shell.
@@ -54,6 +55,13 @@ pub enum Reply {
 
 /// The lines from here up stand for the variables that expressions may bind.
 const PROBES: u32 = 1 << 31;
+
+impl Interpreter {
+    /// The value of expressions, in a [`Session`] of their own.
+    pub fn eval(&self, text: &str) -> Result<Term, Error> {
+        Session::new("nofile").eval(self, text)
+    }
+}
 
 impl Session {
     /// An empty session. Messages call its input `file`.
@@ -123,7 +131,7 @@ impl Session {
         let module = load::module(&self.file, &self.module(function), Precision::Columns, true)?;
         let values = Term::tuple(bound.iter().map(|name| self.bindings[name].clone()));
         let fun = machine::closure(&module, module.exports[&name], []);
-        let results = machine::run(interpreter, &mut self.dictionary, fun, &[values])?;
+        let results = machine::run(&interpreter.world, &mut self.dictionary, fun, &[values])?;
         let mut results = results.as_tuple().unwrap_or_default().iter().cloned();
         let value = results.next().unwrap_or_default();
         self.bindings.extend(new.into_iter().zip(results));

@@ -5,8 +5,6 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, FunctionName, Mfa, Release};
 
-use crate::support::qualified;
-
 /// What the language says about a function of module `erlang`.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Bif {
@@ -17,15 +15,6 @@ pub(crate) struct Bif {
     pub old_type_test: bool,
     /// Auto-imported since before R14, which OTP 27 protects more strictly.
     pub old: bool,
-}
-
-/// What erlc's optimiser knows about a function.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Purity {
-    /// Its result depends on its arguments alone, and it has no side effects.
-    pub pure: bool,
-    /// It never fails, and has no side effects.
-    pub safe: bool,
 }
 
 /// The kinds of thing that OTP retires.
@@ -60,7 +49,6 @@ type Row = (Option<&'static str>, Option<u32>, Notice);
 pub(crate) struct Facts {
     text: &'static str,
     bifs: FxHashMap<FunctionName, Bif>,
-    purity: FxHashMap<Mfa, Purity>,
     types: FxHashSet<FunctionName>,
     /// Wider rows come before narrower ones.
     notices: FxHashMap<(Retired, Atom), Vec<Row>>,
@@ -88,12 +76,6 @@ impl Facts {
                 "new_type_test" => mark(|bif| bif.type_test = true),
                 "old_type_test" => mark(|bif| (bif.type_test, bif.old_type_test) = (true, true)),
                 "old_bif" => mark(|bif| bif.old = true),
-                table @ ("is_pure" | "is_safe") => {
-                    for function in names(columns[2]) {
-                        let purity = facts.purity.entry(qualified(Atom::new(columns[1]), function)).or_default();
-                        *(if table == "is_pure" { &mut purity.pure } else { &mut purity.safe }) = true;
-                    }
-                }
                 "is_type" => facts.types.extend(names(columns[2])),
                 "obsolete" => facts.add_notice(Retired::Function, &columns),
                 "obsolete_type" => facts.add_notice(Retired::Type, &columns),
@@ -129,10 +111,6 @@ impl Facts {
     }
 
     #[inline]
-    pub fn purity(&self, function: Mfa) -> Purity {
-        self.purity.get(&function).copied().unwrap_or_default()
-    }
-
     pub fn is_builtin_type(&self, name: FunctionName) -> bool {
         self.types.contains(&name)
     }

@@ -27,7 +27,6 @@ mod format;
 mod functions;
 mod linter;
 mod notices;
-mod opportunistic;
 mod options;
 mod records;
 mod scope;
@@ -54,5 +53,9 @@ pub fn module(forms: &[Form], options: &Options, behaviours: &dyn Behaviours) ->
 ///
 /// Where it is unclear whether erlc would warn, there is no warning.
 pub fn opportunistic(forms: &[Form], options: &Options) -> Vec<Problem> {
-    opportunistic::check(forms, options)
+    let terms = erl_parse::directives(forms).map(|directive| directive.option).chain(&options.terms);
+    let (lowering, mut warnings) = (lower::Options::read(options.release, terms), Vec::new());
+    _ = lower::module(forms, &options.file, &lowering, &lower::Arena::default(), &mut warnings);
+    warnings.sort_by_cached_key(|it| (it.file.clone(), it.location.map(|at| at.position()), it.message.clone()));
+    warnings
 }

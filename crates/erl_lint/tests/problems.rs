@@ -168,7 +168,7 @@ fn every_code_has_a_case() {
     let covered: BTreeSet<_> = cases.flat_map(|case| case.check()).map(|problem| problem.code).chain(without).collect();
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut missing = BTreeSet::new();
-    for path in files(source.clone()).chain(files(source.join("opportunistic"))) {
+    for path in files(source.clone()).chain(files(source.join("code"))) {
         let text = fs::read_to_string(path).unwrap();
         let definitions = text.split("\nproblems! {").skip(1).flat_map(|rest| rest.split("\n}\n").next());
         let codes = definitions

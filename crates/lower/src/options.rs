@@ -1,6 +1,7 @@
 //! The compile options that shape the core tree.
 
-use term::{FunctionName, Release, Term};
+use rustc_hash::FxHashSet;
+use term::{FunctionName, Release, Term, atom};
 
 /// How many nodes a function may have for `inline` to inline it, unless `inline_size` says otherwise.
 const DEFAULT_INLINE_SIZE: u32 = 24;
@@ -16,10 +17,18 @@ pub struct Options {
     /// Reading a field of a tuple record checks neither its tag nor its size.
     pub no_strict_record_tests: bool,
     /// Functions to inline, whatever their size.
-    pub inline: Vec<FunctionName>,
+    pub inline: FxHashSet<FunctionName>,
     /// Inline every function of at most this many nodes.
     pub inline_size: Option<u32>,
     pub inline_list_funcs: bool,
+    /// erlc inlines small functions before it simplifies, by a measure of its own.
+    inlines_by_weight: bool,
+    /// Leave alone what is not constant as written.
+    pub no_folding: bool,
+    /// Give only the warnings that need no simplifying.
+    pub no_fold: bool,
+    /// How the codes start of the warnings that are turned off.
+    pub(crate) silenced: Vec<&'static str>,
 }
 
 impl Options {
@@ -45,6 +54,13 @@ impl Options {
                 ("inline_list_funcs", None) => options.inline_list_funcs = true,
                 ("inline", None) => inline = inline.or(Some(true)),
                 ("no_inline", None) => inline = Some(false),
+                ("no_fold", None) => options.no_fold = true,
+                ("without", Some(pass)) => options.no_folding |= *pass == atom!("folding").into(),
+                ("nowarn_opportunistic", None) => options.silenced.extend(["nomatch", "failed", "ignored"]),
+                ("nowarn_nomatch", None) => options.silenced.push("nomatch"),
+                ("nowarn_failed", None) => options.silenced.push("failed"),
+                ("nowarn_ignored", None) => options.silenced.push("ignored"),
+                ("inline", Some(Term::Integer(weight))) => options.inlines_by_weight = *weight > 0,
                 ("inline", Some(functions)) => options.inline.extend(function_names(functions)),
                 ("inline_size", Some(size)) => {
                     inline_size = inline_size.or(size.as_i64().and_then(|size| size.try_into().ok()))
@@ -56,9 +72,15 @@ impl Options {
         options.inline_size = (inline == Some(true)).then(|| inline_size.unwrap_or(DEFAULT_INLINE_SIZE));
         options.no_line_info = no_lines == Some(true);
         if no_copt {
+            options.no_fold = true;
             (options.inline, options.inline_size, options.inline_list_funcs) = Default::default();
         }
         options
+    }
+
+    /// Whether erlc may put a function's body in the place of its calls before it simplifies.
+    pub(crate) fn splices(&self, function: FunctionName) -> bool {
+        self.inlines_by_weight || self.inline.contains(&function)
     }
 }
 

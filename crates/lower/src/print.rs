@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use term::recurse;
 
+use crate::ops::Format;
 use crate::tree::{Callee, Clause, Expr, Module, Op, Pattern, SegmentPattern, Size, Var};
 
 /// Indenting stops here, so that the text stays linear in the size of the tree.
@@ -73,6 +74,9 @@ impl Printer<'_, '_> {
         for clause in clauses {
             self.line("")?;
             self.list("<", clause.patterns, ">", Self::pattern)?;
+            if !clause.prelude.is_empty() {
+                self.list(" with ", clause.prelude, "", Self::expr)?;
+            }
             clause.same.iter().try_for_each(|(a, b)| write!(self.out, " if {a} =:= {b}"))?;
             clause.guards.iter().try_for_each(|tests| self.list(" when ", tests, "", Self::expr))?;
             self.exports(clause.exports)?;
@@ -88,6 +92,7 @@ impl Printer<'_, '_> {
 
     fn expr(&mut self, expr: &Expr) -> fmt::Result {
         recurse(|| match *expr {
+            Expr::At(origin) => self.expr(&origin.expr),
             Expr::Var(var) => var.fmt(self.out),
             Expr::Literal(term) => Display::fmt(term, self.out),
             Expr::Let(var, value) => write!(self.out, "{var} = ").and_then(|()| self.expr(value)),
@@ -138,6 +143,7 @@ impl Printer<'_, '_> {
             Op::Call(Callee::Remote(mfa)) => write!(self.out, "{}:{}", mfa.module, mfa.function),
             Op::Bif(bif) => Display::fmt(&bif.mfa().function, self.out),
             Op::Test(test) if let Some(mfa) = test.mfa() => Display::fmt(&mfa.function, self.out),
+            Op::Binary(segments) => self.list("Binary<", segments, ">", |p, segment| p.format(segment.format)),
             _ => write!(self.out, "{op:?}"),
         }
     }
@@ -170,8 +176,12 @@ impl Printer<'_, '_> {
             Size::Bits(bits) => write!(self.out, ":{bits}")?,
             Size::Computed(size) => self.list(":(", &[*size], ")", Self::expr)?,
         }
-        let format = segment.format;
+        self.out.write_char('/')?;
+        self.format(segment.format)
+    }
+
+    fn format(&mut self, format: Format) -> fmt::Result {
         let sign = if format.signed { "-signed" } else { "" };
-        write!(self.out, "/{:?}-{:?}{sign}-unit:{}", format.kind, format.endian, format.unit)
+        write!(self.out, "{:?}-{:?}{sign}-unit:{}", format.kind, format.endian, format.unit)
     }
 }

@@ -2,9 +2,15 @@
 
 use std::num::NonZero;
 
-use term::{Atom, FunctionName, Mfa, Term};
+use diagnostic::Location;
+use term::{Atom, FunctionName, Mfa, Term, recurse};
 
 use crate::ops::{Bif, Format, Line, RecordId, Segment, Test};
+
+/// The place of code that nobody wrote, and that gets no warnings.
+pub(crate) fn unwritten() -> Location {
+    Location::NONE.generated()
+}
 
 /// A variable, numbered across the module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,6 +42,8 @@ pub struct Module<'a> {
     pub records: Vec<NativeRecord>,
     /// For each variable, whether anything reads it.
     pub used: Vec<bool>,
+    /// For each variable of the source, whether it is read more than once.
+    pub(crate) reread: Vec<bool>,
 }
 
 pub struct NativeRecord {
@@ -44,9 +52,23 @@ pub struct NativeRecord {
     pub fields: Vec<(Atom, Option<Term>)>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    TopLevel,
+    /// A fun without a name.
+    Fun,
+    /// The loop of a comprehension, whose every call gives the comprehension's value.
+    Generator,
+    Other,
+}
+
 pub struct Function<'a> {
     /// The name in the BEAM file, whose arity includes the captured variables.
     pub name: FunctionName,
+    pub(crate) kind: Kind,
+    pub(crate) at: Location,
+    /// The file that warnings name.
+    pub(crate) file: Atom,
     pub line: Line,
     /// The top-level function that it is, or is written in.
     pub outermost: FunctionId,
@@ -60,12 +82,34 @@ pub struct Function<'a> {
     pub on_load: bool,
     /// Whether native code may replace it.
     pub nif: bool,
-    pub is_comprehension: bool,
     /// Its size, if calls to it are to be replaced by its body.
     pub inline: Option<u32>,
 }
 
 impl Function<'_> {
+    /// A top-level function without clauses.
+    pub(crate) fn new(id: FunctionId, name: FunctionName, line: Line) -> Self {
+        Function {
+            name,
+            kind: Kind::TopLevel,
+            at: unwritten(),
+            file: line.file,
+            line,
+            outermost: id,
+            captured: Vec::new(),
+            clauses: &[],
+            stub: None,
+            exported: false,
+            on_load: false,
+            nif: false,
+            inline: None,
+        }
+    }
+
+    pub fn is_comprehension(&self) -> bool {
+        self.kind == Kind::Generator
+    }
+
     /// Whether code outside the module can call or replace it.
     pub fn is_root(&self) -> bool {
         self.exported || self.on_load || self.nif
@@ -74,6 +118,8 @@ impl Function<'_> {
 
 #[derive(Clone, Copy)]
 pub enum Expr<'a> {
+    /// An expression that a warning may point at. The simplifier leaves none of these.
+    At(&'a Origin<'a>),
     Var(Var),
     Literal(&'a Term),
     /// Binds the variable, and has its value.
@@ -91,6 +137,67 @@ pub enum Expr<'a> {
     Catch(Line, &'a Expr<'a>),
     /// A body, and what follows when it fails with [`Failure::Escape`], the offending value bound to the variable.
     Maybe(Var, &'a [Expr<'a>; 2]),
+}
+
+impl<'a> Expr<'a> {
+    pub(crate) fn as_literal(&self) -> Option<&'a Term> {
+        if let Expr::Literal(term) = self { Some(term) } else { None }
+    }
+
+    /// The expression without its place.
+    pub(crate) fn bare(mut self) -> Self {
+        while let Expr::At(origin) = self {
+            self = origin.expr;
+        }
+        self
+    }
+
+    /// The step that gives its value.
+    pub(crate) fn last_step(mut self) -> Self {
+        while let Expr::Sequence([.., last]) = self {
+            self = *last;
+        }
+        self
+    }
+
+    /// Whether it is a literal, a tuple or a list.
+    pub(crate) fn is_data(self) -> bool {
+        matches!(self.bare(), Expr::Literal(_) | Expr::Apply((_, Op::Tuple | Op::List), _))
+    }
+
+    /// Whether its value can only be `true` or `false`.
+    pub fn is_boolean(mut self) -> bool {
+        while let Expr::ShortCircuit(_, (_, [_, right])) = self {
+            self = *right;
+        }
+        match self {
+            Expr::Literal(term) => term.as_atom().and_then(Atom::as_bool).is_some(),
+            Expr::Apply((_, op), _) => {
+                matches!(op, Op::Test(_) | Op::Bif(Bif::Not | Bif::And | Bif::Or | Bif::Xor | Bif::IsMapKey))
+            }
+            _ => false,
+        }
+    }
+}
+
+pub struct Origin<'a> {
+    pub(crate) at: Location,
+    /// Whether it stands right of `_ =`, which silences most warnings about it.
+    pub(crate) unwanted: bool,
+    /// Whether erlc makes its value in a way that it cannot see through.
+    pub(crate) opaque: bool,
+    pub expr: Expr<'a>,
+}
+
+impl<'a> Origin<'a> {
+    pub(crate) fn unwritten(expr: Expr<'a>) -> Self {
+        Origin { at: unwritten(), unwanted: false, opaque: false, expr }
+    }
+
+    /// The place for a warning that `_ =` silences.
+    pub(crate) fn wanted(&self) -> Location {
+        if self.unwanted { unwritten() } else { self.at }
+    }
 }
 
 /// What is done with the values of some arguments.
@@ -151,16 +258,18 @@ pub enum Failure {
 }
 
 pub struct Case<'a> {
+    pub(crate) at: Location,
     pub line: Line,
     pub subjects: &'a [Expr<'a>],
     pub clauses: &'a [Clause<'a>],
     pub failure: Failure,
-    /// The variables that all clauses bind. The bindings of a sole clause simply stay in scope.
+    /// The variables that all clauses bind. Once simplified, a sole clause has none: its bindings stay in scope.
     pub exports: &'a [Var],
 }
 
 #[derive(Clone, Copy)]
 pub struct Clause<'a> {
+    pub(crate) at: Location,
     pub patterns: &'a [Pattern<'a>],
     /// Bindings that `same` needs, to be evaluated once the patterns have matched.
     pub prelude: &'a [Expr<'a>],
@@ -175,7 +284,7 @@ pub struct Clause<'a> {
 
 impl<'a> Clause<'a> {
     pub(crate) fn new(patterns: &'a [Pattern<'a>], body: Expr<'a>) -> Self {
-        Clause { patterns, prelude: &[], same: &[], guards: &[], body, exports: &[] }
+        Clause { at: unwritten(), patterns, prelude: &[], same: &[], guards: &[], body, exports: &[] }
     }
 
     pub fn always_matches(&self) -> bool {
@@ -185,6 +294,7 @@ impl<'a> Clause<'a> {
 }
 
 pub struct Receive<'a> {
+    pub(crate) at: Location,
     pub line: Line,
     pub clauses: &'a [Clause<'a>],
     /// How long to wait, and a clause without patterns for what follows.
@@ -219,8 +329,32 @@ pub enum Pattern<'a> {
     Never,
 }
 
+impl Pattern<'_> {
+    pub(crate) fn is_irrefutable(self) -> bool {
+        match self {
+            Pattern::Wildcard | Pattern::Bind(_) => true,
+            Pattern::Both(sides) => sides.iter().all(|side| recurse(|| side.is_irrefutable())),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn variables(self, found: &mut dyn FnMut(Var)) {
+        let mut visit = |part: &Pattern| recurse(|| part.variables(found));
+        match self {
+            Pattern::Bind(var) => found(var),
+            Pattern::Cons(parts) | Pattern::Both(parts) => parts.iter().for_each(visit),
+            Pattern::Tuple(_, parts) => parts.iter().for_each(|(_, part)| visit(part)),
+            Pattern::Map(pairs) => pairs.iter().for_each(|(_, part)| visit(part)),
+            Pattern::Record((_, fields)) => fields.iter().for_each(|(_, part)| visit(part)),
+            Pattern::Binary(segments) => segments.iter().for_each(|segment| visit(&segment.value)),
+            Pattern::Wildcard | Pattern::Literal(_) | Pattern::Never => {}
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct SegmentPattern<'a> {
+    pub(crate) at: Location,
     pub format: Format,
     pub size: Size<'a>,
     pub value: Pattern<'a>,

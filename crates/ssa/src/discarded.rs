@@ -13,7 +13,7 @@ use crate::types::{Kinds, Type};
 
 /// Returns the comprehensions that now only ever return `[]`.
 pub(crate) fn module(module: &tree::Module, bodies: &mut [Option<Function>]) -> Vec<FunctionId> {
-    let is_comprehension = |id: FunctionId| module.functions[id.index()].is_comprehension;
+    let is_comprehension = |id: FunctionId| module.functions[id.index()].is_comprehension();
     // The comprehensions whose result is read, and for each those whose results go into its own.
     let (mut pending, mut parts) = (Vec::new(), vec![Vec::new(); bodies.len()]);
     for (index, function) in bodies.iter().enumerate().filter_map(|(index, body)| Some((index, body.as_ref()?))) {

@@ -7,10 +7,12 @@ use std::sync::atomic::Ordering;
 
 use term::{Atom, Closure, Fun, FunctionName, Mfa, Term, atom};
 
-use super::{Frame, Machine, Raise, Stop, Trace, is_immediate};
+use super::{Frame, Machine, is_immediate};
 use crate::code::{Callee, Module, Operand};
-use crate::interpreter::HostFunction;
 use crate::native::{self, Body, Native};
+use crate::process::Surroundings;
+use crate::stop::{Raise, Stop, Trace};
+use crate::world::HostFunction;
 use crate::{Error, Limit};
 
 const MAX_ARITY: usize = 255;
@@ -84,7 +86,7 @@ impl<'a> Machine<'a> {
             self.process.meter.spend(1)?;
             self.reserve(0)?;
         }
-        if self.process.interpreter.generation.load(Ordering::Acquire) != self.generation {
+        if self.world.generation.load(Ordering::Acquire) != self.generation {
             self.catch_up()?;
         }
         Ok(())
@@ -92,8 +94,8 @@ impl<'a> Machine<'a> {
 
     #[cold]
     fn catch_up(&mut self) -> Result<(), Stop> {
-        self.generation = self.process.interpreter.generation.load(Ordering::Acquire);
-        if self.process.interpreter.interrupts.load(Ordering::Relaxed) != self.interrupts {
+        self.generation = self.world.generation.load(Ordering::Acquire);
+        if self.world.interrupts.load(Ordering::Relaxed) != self.interrupts {
             return Err(Error::Interrupted.into());
         }
         self.linked.values().flat_map(|module| &module.imports).for_each(|import| import.set(None));
@@ -113,7 +115,7 @@ impl<'a> Machine<'a> {
             (0..count).for_each(|index| self.stack.swap(self.frame.base + index, base + index));
             base = self.frame.base;
             self.cut_stack(base + count);
-        } else if self.callers.len() < self.process.interpreter.limits.depth {
+        } else if self.callers.len() < self.world.limits.depth {
             self.callers.push(self.frame);
         } else {
             return Err(Limit::Depth.into());
@@ -247,8 +249,8 @@ impl<'a> Machine<'a> {
 
     /// Finds the function for a call with the arguments from `base` on.
     fn resolve(&mut self, mfa: Mfa, base: usize) -> Result<Target<'a>, Stop> {
-        let interpreter = self.process.interpreter;
-        if let Some(function) = interpreter.host.get(&mfa) {
+        let world = self.world;
+        if let Some(function) = world.host.get(&mfa) {
             return Ok(Target::Host(&**function));
         }
         if mfa.module == Atom::ERLANG && mfa.function == atom!("apply") && matches!(mfa.arity, 2 | 3) {
@@ -261,7 +263,7 @@ impl<'a> Machine<'a> {
             return Err(Stop::Unsupported(mfa.to_string()));
         }
         let name = FunctionName::new(mfa.function, mfa.arity);
-        let found = interpreter.module(mfa.module)?.and_then(|module| Some((*module.exports.get(&name)?, module)));
+        let found = world.module(mfa.module)?.and_then(|module| Some((*module.exports.get(&name)?, module)));
         match found {
             Some((index, module)) => Ok(Target::Code(self.link(module), index)),
             None => Err(self.failed_in(mfa, atom!("undef").into(), base)),

@@ -6,9 +6,11 @@ use lower::ops::{RecordId, SegmentKind};
 use term::size::{CELL, WORD};
 use term::{Atom, Bits, Record, Term, atom};
 
-use super::{Machine, Stop};
+use super::Machine;
 use crate::code::{Construction, Operand, RecordDefinition};
 use crate::native::bad_field;
+use crate::process::Surroundings;
+use crate::stop::Stop;
 
 impl Machine<'_> {
     #[inline]
@@ -73,7 +75,7 @@ impl Machine<'_> {
     pub(super) fn make_record(&mut self, id: RecordId, arguments: &[Operand]) -> Result<Term, Stop> {
         let here = &self.frame.module.code;
         let (module, name, code) = match id {
-            RecordId::External(module, name) => (module, name, self.process.interpreter.module(module)?),
+            RecordId::External(module, name) => (module, name, self.world.module(module)?),
             RecordId::Local(name) => (here.name, name, Some(here.clone())),
             RecordId::Anonymous => (here.name, Atom::UNDERSCORE, None),
         };

@@ -7,45 +7,11 @@ use term::{Atom, Term, atom};
 use super::{Frame, Machine};
 use crate::code::{Op, Rescue, Site};
 use crate::native::bad_field;
-use crate::{Error, Exception, Limit};
+use crate::stop::{Raise, Stop, Trace};
+use crate::{Error, Exception};
 
 /// As many calls as the VM puts in a stack trace.
 const TRACE_DEPTH: usize = 8;
-
-/// Why an instruction did not complete.
-pub(crate) enum Stop {
-    /// An exception of class `error`, with this reason.
-    Error(Term),
-    Raise(Box<Raise>),
-    /// What the code tried that takes a VM.
-    Unsupported(String),
-    /// The running function stands in for native code.
-    Nif,
-    Fatal(Box<Error>),
-}
-
-pub(crate) struct Raise {
-    pub class: Atom,
-    pub reason: Term,
-    pub trace: Trace,
-}
-
-/// How an exception's stack trace is made.
-pub(crate) enum Trace {
-    Frames,
-    /// The first frame shows these arguments, and has this further property.
-    Detailed(Option<Term>, Option<Term>),
-    /// The frames come after this entry.
-    Below(Term),
-    Given(Term),
-}
-
-impl Stop {
-    /// The error `{Tag, Value}`.
-    pub fn tagged(tag: Atom, value: Term) -> Stop {
-        Stop::Error(Term::tuple([tag.into(), value]))
-    }
-}
 
 /// Runs an instruction that raises or handles an exception.
 pub(super) fn instruction(op: &Op, values: Vec<Term>) -> Result<Term, Stop> {
@@ -152,29 +118,5 @@ impl<'a> Machine<'a> {
         self.raised = (stacktrace.clone(), place);
         self.process.meter.allocated += TRACE_DEPTH * 8 * term::size::CELL;
         stacktrace
-    }
-}
-
-impl From<Term> for Stop {
-    fn from(reason: Term) -> Self {
-        Stop::Error(reason)
-    }
-}
-
-impl From<Raise> for Stop {
-    fn from(raise: Raise) -> Self {
-        Stop::Raise(raise.into())
-    }
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Stop::Fatal(error.into())
-    }
-}
-
-impl From<Limit> for Stop {
-    fn from(limit: Limit) -> Self {
-        Error::Limit(limit).into()
     }
 }

@@ -1,11 +1,10 @@
 //! Runs instructions. Frames and registers are on the heap, so Erlang's recursion never uses Rust's stack.
 
 mod calls;
+mod charges;
 mod data;
 mod exceptions;
-mod meter;
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
@@ -18,19 +17,12 @@ use term::{Atom, Closure, Fun, Mfa, Term, atom};
 use typed_arena::Arena;
 
 use self::calls::Linked;
-pub(crate) use self::exceptions::{Raise, Stop, Trace};
-use self::meter::Meter;
 use crate::code::{Callee, Function, Instruction, Module, NONE, Op, Operand, Register, Rescue, Site};
-use crate::{Error, Interpreter};
-
-pub(crate) type Dictionary = BTreeMap<Term, Term>;
-
-/// What built-in functions can use besides their arguments.
-pub(crate) struct Process<'a> {
-    pub interpreter: &'a Interpreter,
-    pub dictionary: &'a mut Dictionary,
-    pub meter: Meter,
-}
+use crate::error::Error;
+use crate::meter::Meter;
+use crate::process::{Dictionary, Process};
+use crate::stop::Stop;
+use crate::world::World;
 
 #[derive(Clone, Copy)]
 struct Frame<'a> {
@@ -43,6 +35,7 @@ struct Frame<'a> {
 }
 
 struct Machine<'a> {
+    world: &'a World,
     process: Process<'a>,
     frame: Frame<'a>,
     callers: Vec<Frame<'a>>,
@@ -75,23 +68,19 @@ static START: LazyLock<Arc<Module>> = LazyLock::new(|| {
 });
 
 /// Calls a fun.
-pub(crate) fn run(
-    interpreter: &Interpreter,
-    dictionary: &mut Dictionary,
-    fun: Term,
-    arguments: &[Term],
-) -> Result<Term, Error> {
+pub(crate) fn run(world: &World, dictionary: &mut Dictionary, fun: Term, arguments: &[Term]) -> Result<Term, Error> {
     let arena = Arena::with_capacity(4);
     let start = &*arena.alloc(Linked::new(START.clone()));
     let mut machine = Machine {
-        process: Process { interpreter, dictionary, meter: Meter::new(interpreter.limits) },
+        world,
+        process: Process { surroundings: world, dictionary, meter: Meter::new(world.limits) },
         frame: Frame { module: start, function: &start.code.functions[0], next: 0, base: 0 },
         callers: Vec::new(),
         stack: vec![fun, Term::list(arguments.iter().cloned())],
         arena: &arena,
         linked: FxHashMap::default(),
-        generation: interpreter.generation.load(Ordering::Acquire),
-        interrupts: interpreter.interrupts.load(Ordering::Relaxed),
+        generation: world.generation.load(Ordering::Acquire),
+        interrupts: world.interrupts.load(Ordering::Relaxed),
         raised: (Term::Nil, None),
     };
     loop {

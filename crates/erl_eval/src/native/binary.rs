@@ -8,7 +8,8 @@ use term::size::CELL;
 use term::{Term, atom};
 
 use super::{Argument, Cost, badarg, count, erlang, option, tagged};
-use crate::machine::{Process, Stop};
+use crate::process::Process;
+use crate::stop::Stop;
 
 natives! { BINARY:
     "at"/2, Constant, Pure |a| byte(a[0].bytes()?.get(a[1].index()?));
@@ -43,10 +44,6 @@ natives! { BINARY:
     };
     "matches"/2|3, Constant, Effect |process, a| Ok(Term::list(Search::new(a, false)?.run(process, true)?.iter().map(found)));
     "split"/2|3, Constant, Effect split;
-}
-
-pub(super) fn latin1(bytes: &[u8]) -> String {
-    bytes.iter().copied().map(char::from).collect()
 }
 
 fn byte(found: Option<&u8>) -> Outcome {

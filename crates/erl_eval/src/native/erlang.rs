@@ -1,6 +1,5 @@
 //! The functions of `erlang` on tuples, lists, binaries, atoms and funs.
 
-use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 
@@ -9,8 +8,9 @@ use term::external::{self, Fault};
 use term::size::{CELL, WORD};
 use term::{Atom, Bits, Fun, Term, atom};
 
-use super::{Argument, Cost, badarg, binary, count, list_of_bytes, option, tagged};
-use crate::machine::{Process, Stop};
+use super::{Argument, Cost, badarg, count, latin1, list_of_bytes, option, tagged};
+use crate::process::Process;
+use crate::stop::Stop;
 
 const MAX_TUPLE_SIZE: usize = (1 << 24) - 1;
 
@@ -87,10 +87,7 @@ fn printed(term: &Term, is_valid: bool) -> Outcome {
 }
 
 fn subtract(arguments: &[Term]) -> Outcome {
-    let mut unwanted = BTreeMap::<&Term, usize>::new();
-    arguments[1].items()?.into_iter().for_each(|item| *unwanted.entry(item).or_default() += 1);
-    let is_kept = |item: &&Term| unwanted.get_mut(*item).filter(|left| **left > 0).map(|left| *left -= 1).is_none();
-    Ok(Term::list(arguments[0].items()?.into_iter().filter(is_kept).cloned()))
+    erl_parse::constant::apply(atom!("--"), arguments).ok_or_else(badarg)
 }
 
 fn set_element(arguments: &mut [Term]) -> Outcome {
@@ -210,11 +207,7 @@ fn is_latin1(arguments: &[Term]) -> Result<bool, Term> {
 
 fn decoded(arguments: &[Term]) -> Result<String, Term> {
     let bytes = arguments[0].bytes()?;
-    if is_latin1(arguments)? {
-        Ok(binary::latin1(bytes))
-    } else {
-        String::from_utf8(bytes.into()).map_err(|_| badarg())
-    }
+    if is_latin1(arguments)? { Ok(latin1(bytes)) } else { String::from_utf8(bytes.into()).map_err(|_| badarg()) }
 }
 
 fn new_atom(process: &mut Process, text: &str) -> Result<Term, Stop> {

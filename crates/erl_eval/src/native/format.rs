@@ -8,7 +8,8 @@ use term::size::CELL;
 use term::{Atom, Term, atom, recurse};
 
 use super::{Argument, badarg, numerals, unicode};
-use crate::machine::{Process, Stop};
+use crate::process::Process;
+use crate::stop::Stop;
 
 natives! { IO:
     "format"/1|2|3, Deep, Effect print;
@@ -35,7 +36,7 @@ fn output(process: &mut Process, device: Option<&Term>, text: &str) -> Result<Te
     if device.is_some_and(|device| !matches!(device.as_atom().map(Atom::as_str), Some("standard_io" | "user"))) {
         return Err(Stop::Unsupported("writing to a device other than standard_io".into()));
     }
-    process.interpreter.output.as_ref().ok_or(Term::from(atom!("undef")))?(text);
+    process.surroundings.write(text).ok_or(Term::from(atom!("undef")))?;
     Ok(Atom::OK.into())
 }
 

@@ -32,7 +32,8 @@ use term::size::CELL;
 use term::{Atom, FunctionName, Map, Mfa, Release, Term, atom};
 
 pub(crate) use self::collections::bad_field;
-use crate::machine::{Process, Stop};
+use crate::process::Process;
+use crate::stop::Stop;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Native {
@@ -215,4 +216,8 @@ fn option(term: &Term) -> Result<(&'static str, Option<&Term>), Term> {
         Some([name, value]) => Ok((name.atom()?.as_str(), Some(value))),
         _ => Ok((term.atom()?.as_str(), None)),
     }
+}
+
+fn latin1(bytes: &[u8]) -> String {
+    bytes.iter().copied().map(char::from).collect()
 }

@@ -4,15 +4,15 @@ use num_bigint::BigInt;
 use term::bif::Outcome;
 use term::{Atom, Term, atom};
 
-use super::{Argument, badarg, binary, option};
+use super::{Argument, badarg, latin1, option};
 
 natives! { ERLANG:
     "integer_to_list"/2, Square, Pure |a| Ok(Term::string(&in_base(&a[0], base(a)?)?));
     "integer_to_binary"/2, Square, Pure |a| Ok(Term::binary(in_base(&a[0], base(a)?)?));
     "list_to_integer"/1|2, Square, Pure |a| parse_integer(&a[0].text()?, base(a)?);
-    "binary_to_integer"/1|2, Square, Pure |a| parse_integer(&binary::latin1(a[0].bytes()?), base(a)?);
+    "binary_to_integer"/1|2, Square, Pure |a| parse_integer(&latin1(a[0].bytes()?), base(a)?);
     "list_to_float"/1, First, Pure |a| parse_float(&a[0].text()?);
-    "binary_to_float"/1, First, Pure |a| parse_float(&binary::latin1(a[0].bytes()?));
+    "binary_to_float"/1, First, Pure |a| parse_float(&latin1(a[0].bytes()?));
     "float_to_list"/1|2, Shallow, Pure |a| Ok(Term::string(&float_text(a)?));
     "float_to_binary"/1|2, Shallow, Pure |a| Ok(Term::binary(float_text(a)?));
 }

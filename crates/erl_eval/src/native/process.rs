@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use term::{Atom, FunctionName, Mfa, Term, atom};
 
 use super::{Argument, badarg, option, tagged};
-use crate::machine::{Process, Raise, Stop, Trace};
+use crate::process::Process;
+use crate::stop::{Raise, Stop, Trace};
 
 natives! { ERLANG:
     "error"/1|2|3, Constant, Effect |_, a| error(a);
@@ -47,12 +48,12 @@ natives! { ERLANG:
     // Values are freed as soon as nothing refers to them.
     "garbage_collect"/0, Constant, Pure |_| Ok(true.into());
 
-    "module_loaded"/1, Constant, Effect |process, a| Ok(process.interpreter.module(a[0].atom()?)?.is_some().into());
+    "module_loaded"/1, Constant, Effect |process, a| Ok(process.surroundings.module(a[0].atom()?)?.is_some().into());
     "function_exported"/3, Constant, Effect |process, a| {
         let mfa = Mfa { module: a[0].atom()?, function: a[1].atom()?, arity: a[2].index()?.min(256) as u32 };
         let name = FunctionName::new(mfa.function, mfa.arity);
-        let is_native = process.interpreter.host.contains_key(&mfa) || super::find(mfa).is_some();
-        Ok((is_native || process.interpreter.module(mfa.module)?.is_some_and(|code| code.exports.contains_key(&name))).into())
+        let is_native = process.surroundings.hosts(mfa) || super::find(mfa).is_some();
+        Ok((is_native || process.surroundings.module(mfa.module)?.is_some_and(|code| code.exports.contains_key(&name))).into())
     };
     "get_module_info"/1|2, Constant, Effect module_info;
 }
@@ -99,7 +100,7 @@ fn raise(arguments: &[Term]) -> Option<Raise> {
 }
 
 fn module_info(process: &mut Process, arguments: &[Term]) -> Result<Term, Stop> {
-    let module = process.interpreter.module(arguments[0].atom()?)?.ok_or_else(badarg)?;
+    let module = process.surroundings.module(arguments[0].atom()?)?.ok_or_else(badarg)?;
     process.meter.admit(module.functions.len() * 3 * term::size::CELL)?;
     let functions =
         module.functions.iter().map(|function| FunctionName::new(function.name.function, function.name.arity));

@@ -6,7 +6,8 @@ use term::size::CELL;
 use term::{Atom, Bits, Term, atom};
 
 use super::{Argument, badarg, binary, option};
-use crate::machine::{Process, Stop};
+use crate::process::Process;
+use crate::stop::Stop;
 
 natives! { UNICODE:
     "bin_is_7bit"/1, First, Pure |a| Ok(a[0].as_binary().is_some_and(<[u8]>::is_ascii).into());

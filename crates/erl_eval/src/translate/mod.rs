@@ -182,6 +182,7 @@ impl<'a> Translator<'a> {
 
     fn deliver(&mut self, expr: Expr<'a>, to: Destination) {
         recurse(|| match expr {
+            Expr::At(origin) => self.deliver(origin.expr, to),
             Expr::Sequence([]) => self.send(NOTHING, to),
             // `X = f(), X` is a last call too.
             Expr::Sequence([steps @ .., Expr::Let(bound, last), Expr::Var(read)])

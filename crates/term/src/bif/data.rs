@@ -1,5 +1,7 @@
 //! Comparisons, type tests, and the functions that take terms apart or convert them.
 
+use std::collections::BTreeMap;
+
 use super::{Bif, Outcome, badarg};
 use crate::{Atom, Bits, Map, Mfa, Term, atom};
 
@@ -78,6 +80,7 @@ pub(super) fn bif(name: &str, arity: u32) -> Option<Bif> {
             if matches!(elements.rest(), Term::Nil) { Ok(length.into()) } else { Err(badarg()) }
         },
         ("++", 2) => |a| Ok(Term::list_with_tail(list(&a[0])?.into_iter().cloned(), a[1].clone())),
+        ("--", 2) => subtract,
         ("element", 2) => |a| Ok(tuple(&a[1])?[position(a)?].clone()),
         ("setelement", 3) => |a| {
             let mut elements = tuple(&a[1])?.to_vec();
@@ -151,6 +154,13 @@ fn position(arguments: &[Term]) -> Result<usize, Term> {
         }
         _ => Err(badarg()),
     }
+}
+
+fn subtract(arguments: &[Term]) -> Outcome {
+    let mut unwanted = BTreeMap::<&Term, usize>::new();
+    list(&arguments[1])?.into_iter().for_each(|item| *unwanted.entry(item).or_default() += 1);
+    let is_kept = |item: &&Term| unwanted.get_mut(*item).filter(|left| **left > 0).map(|left| *left -= 1).is_none();
+    Ok(Term::list(list(&arguments[0])?.into_iter().filter(is_kept).cloned()))
 }
 
 fn decimal(term: &Term) -> Result<String, Term> {

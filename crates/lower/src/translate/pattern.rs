@@ -5,14 +5,15 @@ use erl_parse::constant::atomic;
 use smallvec::SmallVec;
 use term::{Atom, Term, recurse};
 
-use crate::Lowerer;
-use crate::expr::list_parts;
-use crate::scope::{Local, Meaning};
+use super::Lowerer;
+use super::expr::list_parts;
+use super::scope::{Local, Meaning};
+use crate::nodes::Nodes;
 use crate::tree::{Clause, Expr, Pattern, Var};
 
 /// What a variable in a pattern means if its name is already bound.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Binding {
+pub(super) enum Binding {
     /// The values must be equal.
     Matching,
     /// It is a new variable, as in the head of a fun.
@@ -20,7 +21,7 @@ pub(crate) enum Binding {
 }
 
 /// The patterns of one clause, while they are lowered.
-pub(crate) struct Head<'a> {
+pub(super) struct Head<'a> {
     binding: Binding,
     start: Local,
     pub same: SmallVec<[(Var, Var); 2]>,
@@ -30,22 +31,22 @@ pub(crate) struct Head<'a> {
 
 impl<'a> Lowerer<'a> {
     /// A clause with these patterns, whose body is still to be filled in.
-    pub(crate) fn head(&mut self, patterns: &'a [ast::Expr], binding: Binding) -> Clause<'a> {
+    pub(super) fn head(&mut self, patterns: &'a [ast::Expr], binding: Binding) -> Clause<'a> {
         let mut head = self.open_head(binding);
         let patterns = self.each(patterns, |this, pattern| this.pattern(&mut head, pattern));
         self.close_head(&head, patterns)
     }
 
-    pub(crate) fn open_head(&self, binding: Binding) -> Head<'a> {
+    pub(super) fn open_head(&self, binding: Binding) -> Head<'a> {
         Head { binding, start: self.scope.mark(), same: SmallVec::new(), prelude: SmallVec::new() }
     }
 
-    pub(crate) fn close_head(&self, head: &Head<'a>, patterns: &'a [Pattern<'a>]) -> Clause<'a> {
+    pub(super) fn close_head(&self, head: &Head<'a>, patterns: &'a [Pattern<'a>]) -> Clause<'a> {
         let (same, prelude) = (self.slice(&head.same), self.slice(&head.prelude));
         Clause { same, prelude, ..Clause::new(patterns, Expr::Sequence(&[])) }
     }
 
-    pub(crate) fn pattern(&mut self, head: &mut Head<'a>, pattern: &'a ast::Expr) -> Pattern<'a> {
+    pub(super) fn pattern(&mut self, head: &mut Head<'a>, pattern: &'a ast::Expr) -> Pattern<'a> {
         self.nodes += 1;
         match &pattern.kind {
             ExprKind::Var(name) => self.pattern_variable(head, *name),
@@ -102,12 +103,12 @@ impl<'a> Lowerer<'a> {
         let other = match self.read(earlier) {
             Expr::Var(var) => var,
             fun => {
-                let var = self.scope.new_var();
+                let var = self.new_var();
                 head.prelude.push(Expr::Let(var, self.alloc(fun)));
                 var
             }
         };
-        let var = self.scope.new_var();
+        let var = self.new_var();
         // A later size in the same binary needs this occurrence, since the first may be matched afterwards; and a
         // fun in the same argument sees it, though not the one in another argument.
         if earlier >= head.start || self.scope.is_concurrent(earlier) {
@@ -118,14 +119,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A key or a size, which of the pattern's own variables sees only those bound since `visible`.
-    pub(crate) fn inner_expr(&mut self, head: &Head<'a>, visible: Local, expr: &'a ast::Expr) -> Expr<'a> {
+    pub(super) fn inner_expr(&mut self, head: &Head<'a>, visible: Local, expr: &'a ast::Expr) -> Expr<'a> {
         let before = self.scope.invisible.replace(head.start..visible);
-        let lowered = self.as_guard(|this| this.expr(expr));
+        let lowered = self.expr(expr);
         self.scope.invisible = before;
         lowered
     }
 
-    pub(crate) fn cons_pattern(&self, head: Pattern<'a>, tail: Pattern<'a>) -> Pattern<'a> {
+    pub(super) fn cons_pattern(&self, head: Pattern<'a>, tail: Pattern<'a>) -> Pattern<'a> {
         match (head, tail) {
             (Pattern::Literal(head), Pattern::Literal(tail)) => {
                 Pattern::Literal(self.term(Term::cons(head.clone(), tail.clone())))
@@ -134,7 +135,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(crate) fn tuple_pattern(&self, size: usize, mut elements: SmallVec<[(u32, Pattern<'a>); 8]>) -> Pattern<'a> {
+    pub(super) fn tuple_pattern(&self, size: usize, mut elements: SmallVec<[(u32, Pattern<'a>); 8]>) -> Pattern<'a> {
         let literal =
             |&(_, element): &(u32, Pattern<'a>)| if let Pattern::Literal(term) = element { Some(term) } else { None };
         if elements.len() == size && elements.iter().all(|element| literal(element).is_some()) {

@@ -1,33 +1,34 @@
 //! `inline_list_funcs`: the higher-order functions of `lists` as local loops that call their fun directly.
 
-use term::{Atom, FunctionName, Term, atom};
+use term::{Atom, Term, atom};
 
-use crate::Lowerer;
-use crate::expr::Exprs;
+use super::Lowerer;
+use super::scope::Meaning;
+use crate::nodes::{Exprs, Nodes};
 use crate::ops::Line;
-use crate::scope::Meaning;
-use crate::tree::{Callee, Clause, Expr, Failure, FunctionId, Op, Pattern};
+use crate::tree::{Callee, Clause, Expr, Failure, FunctionId, Kind, Op, Pattern};
 
 impl<'a> Lowerer<'a> {
     /// The loop for `lists:function(Fun, ...)`, if the fun is written in place and the function is one of those known.
-    pub(crate) fn list_function(&mut self, line: Line, function: Atom, arguments: &[Expr<'a>]) -> Option<Expr<'a>> {
+    pub(super) fn list_function(&mut self, line: Line, function: Atom, arguments: &[Expr<'a>]) -> Option<Expr<'a>> {
         let name = function.as_str();
         let accumulates = match (name, arguments.len()) {
             ("all" | "any" | "filter" | "flatmap" | "foreach" | "map", 2) => false,
             ("foldl" | "foldr" | "mapfoldl" | "mapfoldr", 3) => true,
             _ => return None,
         };
-        let [Expr::Apply((_, Op::Closure(fun_id)), _), arguments @ ..] = arguments else { return None };
-        if !self.takes(*fun_id, arguments.len()) {
+        let (fun, arguments) = arguments.split_first()?;
+        let Expr::Apply((_, Op::Closure(fun_id)), _) = fun.bare() else { return None };
+        if self.function(*fun_id).name.arity as usize != arguments.len() {
             return None;
         }
-        let id = self.new_function(FunctionName::new(Atom::UNDEFINED, arguments.len() as u32), line);
+        let id = self.new_nested(Kind::Other, arguments.len(), line);
         self.function(id).name.name = self.enclosing.recursive_name(&format!("lists^{name}"), arguments.len());
         self.scoped(|this| {
             let callee = this.scope.define(Atom::UNDERSCORE, Meaning::Function(*fun_id));
             this.nested(id, |this| {
                 this.scope.read(callee);
-                let [accumulator, head, tail] = [(); 3].map(|()| this.scope.new_var());
+                let [accumulator, head, tail] = [(); 3].map(|()| this.new_var());
                 let state = accumulates.then_some(Expr::Var(accumulator));
                 let step = Step { line, fun: *fun_id, itself: id, head: Expr::Var(head), tail: Expr::Var(tail) };
                 let (body, end) = this.list_step(name, step, state);
@@ -63,7 +64,7 @@ impl<'a> Lowerer<'a> {
             ("foldl", Some(state)) => (rest(self, Some(called)), state),
             ("foldr", Some(state)) => (call(self, Some(others)), state),
             (_, Some(state)) => {
-                let [mapped, list, middle, last] = [(); 4].map(|()| self.scope.new_var());
+                let [mapped, list, middle, last] = [(); 4].map(|()| self.new_var());
                 let unpack = |this: &Self, value, first, second| {
                     let pair = Pattern::Tuple(2, this.slice(&[(0, Pattern::Bind(first)), (1, Pattern::Bind(second))]));
                     this.case(line, &[value], &[this.clause(pair, nil)], Failure::Badmatch)

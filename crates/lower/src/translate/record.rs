@@ -4,15 +4,15 @@ use diagnostic::Location;
 use erl_parse::ast::{self, Attribute, ExprKind, Form, Name, RecordName};
 use term::{Atom, Term, atom};
 
-use crate::Lowerer;
+use super::Lowerer;
+use super::pattern::Head;
 use crate::declarations::Initial;
-use crate::expr::Exprs;
-use crate::ops::{Bif, Line, RecordId, Test, TypeTest};
-use crate::pattern::Head;
+use crate::nodes::{Exprs, Nodes};
+use crate::ops::{Line, RecordId, Test};
 use crate::tree::{Expr, Failure, NativeRecord, Op, Pattern};
 
 impl<'a> Lowerer<'a> {
-    pub(crate) fn record(&mut self, at: Location, record: &'a ast::Record) -> Expr<'a> {
+    pub(super) fn record(&mut self, at: Location, record: &'a ast::Record) -> Expr<'a> {
         let lowered = match (self.declared.native_record(record.name), &record.base) {
             (Some(id), _) => self.native_record(at, id, record),
             (None, None) => self.new_tuple_record(at, record),
@@ -29,14 +29,13 @@ impl<'a> Lowerer<'a> {
         let mut given = self.arguments(given).into_iter();
         let undefined = self.literal(Atom::UNDEFINED);
         let mut elements = Exprs::from_elem(self.literal(tag), 1);
-        let line = self.line(at);
-        let before = self.borrowed_line.replace(line);
+        let before = self.borrowed.replace(self.place(at));
         elements.extend(initials.into_iter().filter_map(|initial| match initial {
             Initial::Given(_) => given.next(),
             Initial::Default(default) => Some(self.scoped(|this| this.expr(default))),
             Initial::Undefined => Some(undefined),
         }));
-        self.borrowed_line = before;
+        self.borrowed = before;
         Some(self.tuple(&elements))
     }
 
@@ -45,13 +44,19 @@ impl<'a> Lowerer<'a> {
         let layout = self.declared.tuple_record(record.name)?;
         let updated = layout.named(&record.fields)?;
         let first = record.fields.iter().zip(&updated).min_by_key(|(_, (index, _))| *index);
-        let line = self.line(first.map_or(base.at, |(field, _)| field.at));
+        let at = first.map_or(base.at, |(field, _)| field.at);
+        let line = self.line(at);
         let checked = self.require_record(line, layout.tag, layout.size(), values.pop()?);
         if updated.is_empty() {
             return Some(checked);
         }
         let pairs = updated.iter().zip(values).flat_map(|(&(index, _), value)| [self.literal(index), value]);
-        Some(self.apply(line, Op::UpdateTuple(layout.size()), &pairs.chain([checked]).collect::<Exprs>()))
+        Some(
+            self.written(
+                at,
+                self.apply(line, Op::UpdateTuple(layout.size()), &pairs.chain([checked]).collect::<Exprs>()),
+            ),
+        )
     }
 
     fn require_record(&self, line: Line, tag: Atom, size: u32, value: Expr<'a>) -> Expr<'a> {
@@ -64,36 +69,37 @@ impl<'a> Lowerer<'a> {
         for (field, value) in record.fields.iter().zip(values) {
             arguments.extend([self.literal(field.name.as_atom()?), value]);
         }
-        Some(match &record.base {
-            Some(base) => self.apply(self.line(leftmost(base)), Op::UpdateRecord(id), &arguments),
-            None => self.apply(self.line(at), Op::MakeRecord(id), &arguments),
-        })
+        let (at, op) =
+            record.base.as_ref().map_or((at, Op::MakeRecord(id)), |base| (leftmost(base), Op::UpdateRecord(id)));
+        Some(self.written(at, self.apply(self.line(at), op, &arguments)))
     }
 
-    pub(crate) fn record_field(&mut self, base: &'a ast::Expr, name: RecordName, field: Name) -> Expr<'a> {
-        let (line, value) = (self.line(leftmost(base)), self.expr(base));
+    pub(super) fn record_field(&mut self, base: &'a ast::Expr, name: RecordName, field: Name) -> Expr<'a> {
+        let (at, value) = (leftmost(base), self.expr(base));
+        let line = self.line(at);
         if let Some(id) = self.declared.native_record(name) {
             return self.apply(line, Op::RecordField(id, field.atom), &[value]);
         }
         match self.declared.tuple_record(name).and_then(|layout| Some((layout, layout.index(field.atom)?))) {
             Some((_, index)) if self.options.no_strict_record_tests => {
-                self.apply(line, Op::Bif(Bif::Element), &[self.literal(index + 1), value])
+                self.call_named(at, Atom::ERLANG, atom!("element"), &[self.literal(index + 1), value])
             }
             Some((layout, index)) => {
-                self.apply(line, Op::Element(index), &[self.require_record(line, layout.tag, layout.size(), value)])
+                let checked = self.require_record(line, layout.tag, layout.size(), value);
+                self.written(at, self.apply(line, Op::Element(index), &[checked]))
             }
             None => self.malformed(field.at, "an undefined record or field"),
         }
     }
 
-    pub(crate) fn record_index(&mut self, name: Atom, field: Name) -> Expr<'a> {
+    pub(super) fn record_index(&mut self, name: Atom, field: Name) -> Expr<'a> {
         match self.declared.record_index(name, field.atom) {
             Some(index) => self.literal(index),
             None => self.malformed(field.at, "an undefined record or field"),
         }
     }
 
-    pub(crate) fn is_record(&mut self, subject: Expr<'a>, name: Atom) -> Option<Expr<'a>> {
+    pub(super) fn is_record(&mut self, subject: Expr<'a>, name: Atom) -> Option<Expr<'a>> {
         let record = RecordName::Local(name);
         Some(match self.declared.native_record(record) {
             Some(RecordId::External(module, name)) => self.is_native_record(subject, module, name),
@@ -102,14 +108,16 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub(crate) fn is_native_record(&mut self, subject: Expr<'a>, module: Atom, name: Atom) -> Expr<'a> {
-        self.with_value(subject, |this, subject| {
-            let any = this.test(Test::Is(TypeTest::NativeRecord), subject);
-            this.short_circuit(Line::NONE, false, any, this.test(Test::RecordNamed(module, name), subject))
-        })
+    fn is_native_record(&self, subject: Expr<'a>, module: Atom, name: Atom) -> Expr<'a> {
+        self.call_remote(
+            Line::NONE,
+            Atom::ERLANG,
+            atom!("is_record"),
+            &[subject, self.literal(module), self.literal(name)],
+        )
     }
 
-    pub(crate) fn record_pattern(&mut self, head: &mut Head<'a>, at: Location, record: &'a ast::Record) -> Pattern<'a> {
+    pub(super) fn record_pattern(&mut self, head: &mut Head<'a>, at: Location, record: &'a ast::Record) -> Pattern<'a> {
         if let Some(id) = self.declared.native_record(record.name) {
             let fields = self.each(&record.fields, |this, field| {
                 (field.name.as_atom().unwrap_or(Atom::UNDERSCORE), this.pattern(head, &field.value))
@@ -128,7 +136,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The definitions of the module's native records, with their defaults evaluated.
-    pub(crate) fn native_records(&mut self, forms: &'a [Form]) -> Vec<NativeRecord> {
+    pub(super) fn native_records(&mut self, forms: &'a [Form]) -> Vec<NativeRecord> {
         let exported = |name: Atom| {
             forms.iter().any(|form| {
                 matches!(form, Form::Attribute(_, Attribute::Other(attribute, names))

@@ -5,58 +5,16 @@ use erl_parse::ast::{self, Attribute, Form};
 use rustc_hash::FxHashSet;
 use term::{Atom, FunctionName, Term, atom};
 
-use crate::Lowerer;
+use super::{Enclosing, Lowerer};
 use crate::coverage::Coverage;
 use crate::declarations::Home;
+use crate::nodes::Nodes;
 use crate::ops::Line;
 use crate::options::function_names;
-use crate::tree::{Clause, Expr, Function, FunctionId, Module, Pattern};
-
-const MAX_ARITY: u32 = 255;
-
-/// The top-level function being lowered.
-pub(crate) struct Enclosing {
-    pub name: FunctionName,
-    /// Numbers funs and comprehensions as they are written.
-    written: u32,
-    /// Numbers the functions that can call themselves.
-    recursive: u32,
-    /// Each nested function that calls an enclosing one, and that one.
-    calls_outwards: Vec<(FunctionId, FunctionId)>,
-}
-
-impl Enclosing {
-    pub fn new(name: FunctionName) -> Self {
-        Enclosing { name, written: 0, recursive: 0, calls_outwards: Vec::new() }
-    }
-
-    pub fn next_written(&mut self) -> u32 {
-        self.written += 1;
-        self.written - 1
-    }
-
-    /// The name of a nested function, such as `'-f/1-fun-0-'`.
-    pub fn nested_name(&self, kind: &str, number: u32) -> Atom {
-        fitting_atom(&format!("-{}/{}-{kind}", self.name.name.as_str(), self.name.arity), &format!("-{number}-"))
-    }
-
-    pub fn recursive_name(&mut self, kind: &str, arity: usize) -> Atom {
-        self.recursive += 1;
-        self.nested_name(&format!("{kind}/{arity}"), self.recursive - 1)
-    }
-}
-
-/// `start` and `end` as one atom. If that is too long, a checksum stands for the end of `start`.
-fn fitting_atom(start: &str, end: &str) -> Atom {
-    if start.len() + end.len() <= Atom::MAX_CHARACTERS || start.chars().count() + end.len() <= Atom::MAX_CHARACTERS {
-        return Atom::new(&format!("{start}{end}"));
-    }
-    let checksum = start.bytes().fold(0_u64, |sum, byte| sum.wrapping_mul(1_000_003).wrapping_add(byte.into()));
-    Atom::new(&format!("{}~{checksum:x}{end}", start.chars().take(200).collect::<String>()))
-}
+use crate::tree::{Clause, Expr, Function, FunctionId, Kind, Module, Pattern};
 
 impl<'a> Lowerer<'a> {
-    pub(crate) fn module(mut self, forms: &'a [Form]) -> Result<Module<'a>, Vec<Problem>> {
+    pub(super) fn module(mut self, forms: &'a [Form]) -> Result<Module<'a>, Vec<Problem>> {
         for form in forms {
             if let Form::Function(function) = form {
                 self.new_function(function.name, Line::NONE);
@@ -90,60 +48,42 @@ impl<'a> Lowerer<'a> {
         if !self.problems.is_empty() {
             return Err(self.problems);
         }
-        Ok(Module { name: self.declared.module, functions: self.functions, records, used: self.scope.used })
+        Ok(Module {
+            name: self.declared.module,
+            functions: self.functions,
+            records,
+            used: self.scope.used,
+            reread: self.scope.reread,
+        })
     }
 
-    pub(crate) fn new_function(&mut self, name: FunctionName, line: Line) -> FunctionId {
-        self.functions.push(Function {
-            name,
-            line,
-            outermost: FunctionId::new(self.functions.len()),
-            captured: Vec::new(),
-            clauses: &[],
-            stub: None,
-            exported: false,
-            on_load: false,
-            nif: false,
-            is_comprehension: false,
-            inline: None,
-        });
-        FunctionId::new(self.functions.len() - 1)
+    fn new_function(&mut self, name: FunctionName, line: Line) -> FunctionId {
+        let id = FunctionId::new(self.functions.len());
+        self.functions.push(Function::new(id, name, line));
+        id
+    }
+
+    /// A function in the current one, still without a name or clauses.
+    pub(super) fn new_nested(&mut self, kind: Kind, arity: usize, line: Line) -> FunctionId {
+        let id = self.new_function(FunctionName::new(Atom::UNDEFINED, arity as u32), line);
+        (self.function(id).kind, self.function(id).outermost) = (kind, self.enclosing.id);
+        id
     }
 
     /// Lowers a function and those nested in it, and returns its size.
     fn top_level(&mut self, id: FunctionId, function: &'a ast::Function) -> u32 {
-        self.enclosing = Enclosing::new(function.name);
-        let (first_nested, nodes) = (self.functions.len(), self.nodes);
-        self.function(id).line = self.line(function.clauses.first().map_or(function.at, |clause| clause.at));
+        self.enclosing = Enclosing::new(id, function.name);
+        let (at, nodes) = (function.clauses.first().map_or(function.at, |clause| clause.at), self.nodes);
+        (self.function(id).at, self.function(id).file, self.function(id).line) = (at, self.file, self.line(at));
         self.function(id).clauses = self.each(&function.clauses, Self::function_clause);
         self.complete_captures();
-        for (number, nested) in (first_nested..self.functions.len()).enumerate() {
-            let nested = FunctionId::new(nested);
-            let captured = self.function(nested).captured.len() as u32;
-            if captured > 0 {
-                self.add_stub(nested, |this| this.enclosing.nested_name("inlined", number as u32));
-            }
-            self.function(nested).outermost = id;
-            self.function(nested).name.arity += captured;
-            let name = self.function(nested).name;
-            if name.arity > MAX_ARITY {
-                let message = format!(
-                    "System limit reached: generated function {}/{} has too many arguments.",
-                    name.name, name.arity
-                );
-                let problem = Problem::error("too_many_arguments", message).at(function.at).in_file(self.file.as_str());
-                self.problems.push(problem.with_hint("a fun's arguments and captured variables may be 255 in all"));
-            }
-        }
         self.nodes - nodes
     }
 
     /// Lowers the clauses of a function that is nested in the current one.
-    pub(crate) fn nested(&mut self, id: FunctionId, lower: impl FnOnce(&mut Self) -> &'a [Clause<'a>]) {
+    pub(super) fn nested(&mut self, id: FunctionId, lower: impl FnOnce(&mut Self) -> &'a [Clause<'a>]) {
         self.scope.open_function();
-        let in_guard = std::mem::take(&mut self.in_guard);
         self.function(id).clauses = lower(self);
-        self.in_guard = in_guard;
         let needs = self.scope.close_function();
         self.function(id).captured = needs.variables;
         self.enclosing.calls_outwards.extend(needs.functions.into_iter().map(|callee| (id, callee)));
@@ -158,14 +98,6 @@ impl<'a> Lowerer<'a> {
             let captured = &mut self.function(caller).captured;
             let known: FxHashSet<_> = captured.iter().copied().collect();
             captured.extend(needed.into_iter().filter(|var| !known.contains(var)));
-        }
-    }
-
-    fn add_stub(&mut self, id: FunctionId, name: impl FnOnce(&Self) -> Atom) {
-        let function = &self.functions[id.index()];
-        if !function.clauses.iter().any(Clause::always_matches) {
-            let (arity, line) = (function.name.arity, function.line);
-            self.function(id).stub = Some(self.new_function(FunctionName::new(name(self), arity), line));
         }
     }
 
@@ -201,16 +133,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn choose_inlined(&mut self, sizes: &[u32]) {
-        let named: FxHashSet<_> = self.options.inline.iter().collect();
-        for (index, &size) in sizes.iter().enumerate() {
-            let (id, function) = (FunctionId::new(index), &self.functions[index]);
-            let name = function.name;
-            if !function.nif && (named.contains(&name) || self.options.inline_size.is_some_and(|most| size <= most)) {
-                self.function(id).inline = Some(size);
-                self.add_stub(id, |_| {
-                    fitting_atom(&format!("-inlined-{}", name.name.as_str()), &format!("/{}-", name.arity))
-                });
-            }
+        for (function, &size) in self.functions.iter_mut().zip(sizes) {
+            let is_small = self.options.inline_size.is_some_and(|most| size <= most);
+            function.inline =
+                (!function.nif && (is_small || self.options.inline.contains(&function.name))).then_some(size);
         }
     }
 
@@ -241,7 +167,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn add_module_info(&mut self) {
-        let key = self.scope.new_var();
+        let key = self.new_var();
         let (patterns, arguments) =
             (self.slice(&[Pattern::Bind(key)]), [self.literal(self.declared.module), Expr::Var(key)]);
         for arity in 0..=1 {

@@ -1,27 +1,29 @@
 //! Comprehensions. Each generator becomes a function that calls itself for the next element and, when its source
 //! is exhausted, goes on with the generator outside it.
 
+use diagnostic::Location;
 use erl_parse::ast::{self, ExprKind, GeneratorPattern, Qualifier, Template};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
-use term::{Atom, Bits, FunctionName, Release, Term, atom, recurse};
+use term::{Atom, Bits, Release, Term, atom, recurse};
 
-use crate::Lowerer;
-use crate::expr::Exprs;
+use super::Lowerer;
+use super::pattern::{Binding, Head};
+use super::scope::{Local, Meaning};
+use crate::nodes::{Exprs, Nodes};
 use crate::ops::{Format, Line, SegmentKind};
-use crate::pattern::{Binding, Head};
-use crate::scope::{Local, Meaning};
-use crate::tree::{Callee, Clause, Expr, Failure, Op, Pattern, SegmentPattern, Size, Var};
+use crate::tree::{Callee, Case, Clause, Expr, Failure, Kind, Op, Pattern, SegmentPattern, Size, Var, unwritten};
 
 type Patterns<'a> = SmallVec<[Pattern<'a>; 4]>;
 
 /// What a comprehension is made into.
 #[derive(Clone, Copy)]
 struct Output<'a> {
+    /// Where the comprehension stands.
+    at: Location,
+    /// The line of the innermost generator.
     line: Line,
     template: &'a Template,
-    /// Whether only the side effects matter.
-    discarded: bool,
 }
 
 impl Output<'_> {
@@ -49,9 +51,10 @@ struct Source<'a> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(crate) fn comprehension(&mut self, line: Line, comprehension: &'a ast::Comprehension) -> Expr<'a> {
-        let output = Output { line, template: &comprehension.template, discarded: false };
-        let empty = output.is_binary().then(|| self.literal(Bits::default()));
+    pub(super) fn comprehension(&mut self, at: Location, comprehension: &'a ast::Comprehension) -> Expr<'a> {
+        let line = self.line(at);
+        let output = Output { at, line, template: &comprehension.template };
+        let empty = output.is_binary().then(|| self.opaque(self.literal(Bits::default())));
         let result = self.scoped(|this| this.qualifiers(output, &comprehension.qualifiers, &Rest::Done(None), empty));
         match comprehension.template {
             Template::Map(_) => self.call_remote(line, atom!("maps"), atom!("from_list"), &[result]),
@@ -59,15 +62,10 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(crate) fn comprehension_for_effect(&mut self, line: Line, list: &'a ast::Comprehension) -> Expr<'a> {
-        let output = Output { line, template: &list.template, discarded: true };
-        self.scoped(|this| this.qualifiers(output, &list.qualifiers, &Rest::Done(None), None))
-    }
-
     /// `[...] ++ Tail`, without building the list twice. As with erlc, the tail is evaluated first.
-    pub(crate) fn comprehension_onto(
+    pub(super) fn comprehension_onto(
         &mut self,
-        line: Line,
+        at: Location,
         list: &'a ast::Comprehension,
         tail: &'a ast::Expr,
     ) -> Expr<'a> {
@@ -75,7 +73,7 @@ impl<'a> Lowerer<'a> {
         let tail = self.expr(tail);
         self.scope.set_concurrent(mark, true);
         let (var, local) = self.scope.temporary();
-        let output = Output { line, template: &list.template, discarded: false };
+        let output = Output { at, line: self.line(at), template: &list.template };
         let list = self.scoped(|this| this.qualifiers(output, &list.qualifiers, &Rest::Done(Some(local)), None));
         self.scope.set_concurrent(mark, false);
         self.sequence(&[Expr::Let(var, self.alloc(tail)), list])
@@ -91,7 +89,7 @@ impl<'a> Lowerer<'a> {
     ) -> Expr<'a> {
         let Some((first, others)) = qualifiers.split_first() else { return self.element(output, rest, built) };
         recurse(|| match first {
-            Qualifier::Filter(filter) => self.filter(output, filter, others, rest, built),
+            Qualifier::Filter(filter) => self.filter(output, filter, qualifiers, rest, built),
             Qualifier::Generator(generator) => self.generators(output, &[generator], others, rest, built),
             Qualifier::Zip(_, zipped) => {
                 let generators =
@@ -106,21 +104,25 @@ impl<'a> Lowerer<'a> {
             Rest::Done(Some(tail)) => self.read(*tail),
             Rest::Done(None) => built.unwrap_or_else(|| self.literal(Term::Nil)),
             Rest::Next(generator, tails) => {
-                let parts: Exprs =
-                    [generator].into_iter().chain(tails).map(|local| self.read(*local)).chain(built).collect();
-                self.call_fun(line, &parts)
+                let arguments: Exprs = tails.iter().map(|local| self.read(*local)).chain(built).collect();
+                self.call_generator(line, *generator, &arguments)
             }
         }
+    }
+
+    fn call_generator(&mut self, line: Line, generator: Local, arguments: &[Expr<'a>]) -> Expr<'a> {
+        let Meaning::Function(id) = self.scope.read(generator) else { unreachable!("a generator is a function") };
+        self.apply(line, Op::Call(Callee::Local(id)), arguments)
     }
 
     fn element(&mut self, output: Output<'a>, rest: &Rest, built: Option<Expr<'a>>) -> Expr<'a> {
         let mut parts = match (output.template, built) {
             (Template::Binary(template), Some(built)) => {
                 let longer = match &template.kind {
-                    ExprKind::Binary(segments) => self.binary(self.line(template.at), Some(built), segments),
+                    ExprKind::Binary(segments) => self.binary(template.at, Some(built), segments),
                     _ => {
                         let bits = self.expr(template);
-                        self.concatenation(output.line, built, bits)
+                        self.concatenation(output.at, built, bits)
                     }
                 };
                 return self.proceed(output.line, rest, Some(longer));
@@ -128,11 +130,11 @@ impl<'a> Lowerer<'a> {
             (Template::Map(fields), _) => {
                 fields.iter().enumerate().map(|(i, field)| self.pair(field, i == 0)).collect()
             }
-            (Template::List(elements), _) => self.arguments(elements),
+            (Template::List(elements), _) => self.side_by_side(elements, Self::result),
             (Template::Binary(_), None) => unreachable!("a binary comprehension starts from an empty binary"),
         };
         parts.push(self.proceed(output.line, rest, None));
-        if output.discarded { self.sequence(&parts) } else { self.list(&parts) }
+        self.list(&parts)
     }
 
     /// `{Key, Value}`. OTP 29 evaluates the value of the first association before its key.
@@ -145,36 +147,81 @@ impl<'a> Lowerer<'a> {
         self.tuple(&parts)
     }
 
+    /// A filter, which is the first of `qualifiers`.
     fn filter(
         &mut self,
         output: Output<'a>,
         filter: &'a ast::Expr,
-        others: &'a [Qualifier],
+        qualifiers: &'a [Qualifier],
         rest: &Rest,
         built: Option<Expr<'a>>,
     ) -> Expr<'a> {
-        let line = self.line(filter.at);
         if let ExprKind::Match(pattern, value) = &filter.kind
             && self.options.release >= Release::Otp29
         {
             let value = self.expr(value);
-            let binding = self.match_value(line, pattern, value, Binding::Shadowing, Failure::Badmatch);
-            let inner = self.qualifiers(output, others, rest, built);
+            let value = self.opaque(value);
+            let binding =
+                self.match_value(filter.at.generated(), pattern, value, Binding::Shadowing, Failure::Badmatch);
+            let inner = self.after_generator(output, &qualifiers[1..], rest, built);
             return self.sequence(&[binding, inner]);
         }
-        let is_guard = self.declared.is_guard_test(filter);
-        let test = if is_guard { self.guard_test(filter) } else { self.expr(filter) };
-        let (kept, skipped) = (self.qualifiers(output, others, rest, built), self.proceed(line, rest, built));
-        if !is_guard {
-            return self.choice(line, test, kept, skipped, Failure::Tagged(atom!("bad_filter")));
+        let at = self.place(filter.at);
+        if self.declared.is_guard_test(filter) {
+            return self.guarded(output, [at; 2], qualifiers, rest, built);
         }
-        let guards = self.slice(&[self.slice(&[test])]);
-        self.case(
+        let (line, test) = (self.line(at), self.expr(filter));
+        let (kept, skipped) = (self.qualifiers(output, &qualifiers[1..], rest, built), self.proceed(line, rest, built));
+        let [yes, no] = [true, false].map(|value| Pattern::Literal(self.term(value)));
+        let (subjects, clauses) =
+            (self.slice(&[test]), self.slice(&[Clause { at, ..self.clause(yes, kept) }, self.clause(no, skipped)]));
+        Expr::Case(self.alloc(Case {
+            at,
             line,
-            &[],
-            &[Clause { guards, ..Clause::new(&[], kept) }, Clause::new(&[], skipped)],
-            Failure::IfClause,
-        )
+            subjects,
+            clauses,
+            failure: Failure::Tagged(atom!("bad_filter")),
+            exports: &[],
+        }))
+    }
+
+    /// The guard tests after a generator count as the guard of its clause, which stands where the comprehension does.
+    fn after_generator(
+        &mut self,
+        output: Output<'a>,
+        qualifiers: &'a [Qualifier],
+        rest: &Rest,
+        built: Option<Expr<'a>>,
+    ) -> Expr<'a> {
+        match qualifiers {
+            [Qualifier::Filter(test), ..] if self.declared.is_guard_test(test) => {
+                self.guarded(output, [unwritten(), self.place(output.at)], qualifiers, rest, built)
+            }
+            _ => self.qualifiers(output, qualifiers, rest, built),
+        }
+    }
+
+    /// Makes one guard of the tests that `qualifiers` start with. The places are those of the `if` and of its clause.
+    fn guarded(
+        &mut self,
+        output: Output<'a>,
+        [at, clause_at]: [Location; 2],
+        mut qualifiers: &'a [Qualifier],
+        rest: &Rest,
+        built: Option<Expr<'a>>,
+    ) -> Expr<'a> {
+        let (mut tests, mut line) = (Exprs::new(), output.line);
+        while let [Qualifier::Filter(test), others @ ..] = qualifiers
+            && (tests.is_empty() || self.declared.is_guard_test(test))
+        {
+            tests.push(self.guard_test(test));
+            (qualifiers, line) = (others, self.line(test.at));
+        }
+        let (kept, skipped) = (self.qualifiers(output, qualifiers, rest, built), self.proceed(line, rest, built));
+        let guards = self.slice(&[self.slice(&tests)]);
+        let clauses =
+            self.slice(&[Clause { at: clause_at, guards, ..Clause::new(&[], kept) }, Clause::new(&[], skipped)]);
+        Expr::Case(self.alloc(Case { at, line, subjects: &[], clauses, failure: Failure::IfClause, exports: &[] }))
     }
 
     /// One generator, or several that advance together.
@@ -196,8 +243,7 @@ impl<'a> Lowerer<'a> {
         };
         let kind = format!("{kind}$^{}", self.enclosing.next_written());
         let line = generators.first().map_or(output.line, |generator| self.line(generator.at));
-        let id = self.new_function(FunctionName::new(Atom::UNDEFINED, arguments.len() as u32), line);
-        self.function(id).is_comprehension = true;
+        let id = self.new_nested(Kind::Generator, arguments.len(), line);
         self.function(id).name.name = self.enclosing.recursive_name(&kind, arguments.len());
         self.nested(id, |this| {
             let itself = this.scope.define(Atom::UNDERSCORE, Meaning::Function(id));
@@ -214,7 +260,7 @@ impl<'a> Lowerer<'a> {
         }
         let line = self.line(generator.at);
         self.with_value(source, |this, map| {
-            let iterator = this.scope.new_var();
+            let iterator = this.new_var();
             let clauses = [
                 this.clause(Pattern::Literal(this.term(Term::Nil)), this.fail(line, atom!("bad_generator"), map)),
                 this.clause(Pattern::Bind(iterator), Expr::Var(iterator)),
@@ -222,10 +268,6 @@ impl<'a> Lowerer<'a> {
             let start = this.call_remote(line, atom!("erts_internal"), atom!("mc_iterator"), &[map]);
             this.case(line, &[start], &clauses, Failure::CaseClause)
         })
-    }
-
-    pub(crate) fn fail(&self, line: Line, tag: Atom, value: Expr<'a>) -> Expr<'a> {
-        self.apply(line, Op::Fail(Failure::Tagged(tag)), &[value])
     }
 
     fn generator_clauses(
@@ -237,7 +279,7 @@ impl<'a> Lowerer<'a> {
         rest: &Rest,
     ) -> &'a [Clause<'a>] {
         let line = output.line;
-        let accumulator = output.is_binary().then(|| self.scope.new_var());
+        let accumulator = output.is_binary().then(|| self.new_var());
         let built = accumulator.map(Expr::Var);
         let clause = |this: &Self, mut patterns: Patterns<'a>, body| {
             patterns.extend(accumulator.map(Pattern::Bind));
@@ -247,9 +289,13 @@ impl<'a> Lowerer<'a> {
         let mut head = self.open_head(Binding::Shadowing);
         let sources: SmallVec<[Source; 2]> = generators.iter().map(|g| self.source_patterns(&mut head, g)).collect();
         let next = Rest::Next(itself, sources.iter().map(|source| source.tail.1).collect());
-        let body = self.qualifiers(output, others, &next, built);
+        let body = self.after_generator(output, others, &next, built);
         let taken = clause(self, sources.iter().map(|source| source.taken).collect(), body);
-        let mut clauses: SmallVec<[Clause; 6]> = smallvec![Clause { body, ..self.close_head(&head, taken.patterns) }];
+        // erlc says nothing of a binary generator's pattern that cannot match.
+        let is_binary = generators.iter().all(|generator| matches!(generator.pattern, GeneratorPattern::Binary(_)));
+        let at = if is_binary { unwritten() } else { self.place(output.at) };
+        let mut clauses: SmallVec<[Clause; 6]> =
+            smallvec![Clause { at, body, ..self.close_head(&head, taken.patterns) }];
 
         if sources.iter().any(|source| !source.generator.strict) {
             let (patterns, same) = self.skipped(&sources, &head);
@@ -265,16 +311,15 @@ impl<'a> Lowerer<'a> {
             clauses.push(clause(self, smallvec![pattern], self.apply(line, Op::Fail(Failure::Badmatch), &[culprit])));
         }
 
-        let wholes = sources.iter().map(|_| self.scope.new_var());
+        let wholes = sources.iter().map(|_| self.new_var());
         let (anything, values): (Patterns, Exprs) = wholes.map(|var| (Pattern::Bind(var), Expr::Var(var))).unzip();
         for (index, source) in sources.iter().enumerate() {
             if matches!(source.generator.pattern, GeneratorPattern::Map(_)) {
                 let mut patterns = anything.clone();
                 patterns[index] = Pattern::Both(self.alloc([patterns[index], Pattern::Cons(&[Pattern::Wildcard; 2])]));
-                let mut parts: Exprs =
-                    [self.read(itself)].into_iter().chain(values.iter().copied()).chain(built).collect();
-                parts[index + 1] = self.call_remote(line, atom!("erts_internal"), atom!("mc_refill"), &[values[index]]);
-                let body = self.call_fun(line, &parts);
+                let mut arguments: Exprs = values.iter().copied().chain(built).collect();
+                arguments[index] = self.call_remote(line, atom!("erts_internal"), atom!("mc_refill"), &[values[index]]);
+                let body = self.call_generator(line, itself, &arguments);
                 clauses.push(clause(self, patterns, body));
             }
         }
@@ -307,7 +352,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn binary_with_rest(&self, segments: impl Iterator<Item = SegmentPattern<'a>>, rest: Pattern<'a>) -> Pattern<'a> {
-        let rest = SegmentPattern { format: Format::BITSTRING, size: Size::Implied, value: rest };
+        let rest = SegmentPattern { at: unwritten(), format: Format::BITSTRING, size: Size::Implied, value: rest };
         Pattern::Binary(self.slice(&segments.chain([rest]).collect::<SmallVec<[_; 4]>>()))
     }
 
@@ -322,7 +367,7 @@ impl<'a> Lowerer<'a> {
 
     /// A pattern for an element of any shape, and the value that a strict generator reports for it.
     fn any_element(&mut self, source: &Source<'a>) -> (Pattern<'a>, Expr<'a>) {
-        let (first, second) = (self.scope.new_var(), self.scope.new_var());
+        let (first, second) = (self.new_var(), self.new_var());
         match source.generator.pattern {
             GeneratorPattern::List(_) => (self.cons_pattern(Pattern::Bind(first), Pattern::Wildcard), Expr::Var(first)),
             GeneratorPattern::Binary(_) => {
@@ -340,7 +385,7 @@ impl<'a> Lowerer<'a> {
     fn skipped(&self, sources: &[Source<'a>], head: &Head<'a>) -> (Patterns<'a>, &'a [(Var, Var)]) {
         let mut kept = FxHashSet::default();
         for source in sources.iter().filter(|source| source.generator.strict) {
-            variables(source.taken, &mut kept);
+            source.taken.variables(&mut |var| _ = kept.insert(var));
         }
         // Each repeat of a variable is paired with the one before, so two sweeps reach them all.
         for &(later, earlier) in head.same.iter().rev().chain(&head.same) {
@@ -370,7 +415,7 @@ impl<'a> Lowerer<'a> {
             return Pattern::Wildcard;
         }
         let mut inside = FxHashSet::default();
-        variables(pattern, &mut inside);
+        pattern.variables(&mut |var| _ = inside.insert(var));
         let part = |part: Pattern<'a>| match part {
             Pattern::Literal(_) => part,
             _ => recurse(|| self.pruned(part, kept)),
@@ -403,17 +448,4 @@ fn any_value(mut segment: SegmentPattern) -> SegmentPattern {
         segment.value = Pattern::Wildcard;
     }
     segment
-}
-
-fn variables(pattern: Pattern, found: &mut FxHashSet<Var>) {
-    let mut visit = |part: &Pattern| recurse(|| variables(*part, found));
-    match pattern {
-        Pattern::Bind(var) => _ = found.insert(var),
-        Pattern::Cons(parts) | Pattern::Both(parts) => parts.iter().for_each(visit),
-        Pattern::Tuple(_, parts) => parts.iter().for_each(|(_, part)| visit(part)),
-        Pattern::Map(pairs) => pairs.iter().for_each(|(_, part)| visit(part)),
-        Pattern::Record((_, fields)) => fields.iter().for_each(|(_, part)| visit(part)),
-        Pattern::Binary(segments) => segments.iter().for_each(|segment| visit(&segment.value)),
-        Pattern::Wildcard | Pattern::Literal(_) | Pattern::Never => {}
-    }
 }

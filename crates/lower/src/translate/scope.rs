@@ -7,7 +7,7 @@ use crate::tree::{FunctionId, Var};
 
 /// A binding that is in scope, named or not; also a point that the scope can be taken back to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Local(usize);
+pub(super) struct Local(usize);
 
 struct Binding {
     name: Atom,
@@ -23,7 +23,7 @@ struct Binding {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Meaning {
+pub(super) enum Meaning {
     Var(Var),
     /// The name of an enclosing named fun.
     Function(FunctionId),
@@ -31,7 +31,7 @@ pub(crate) enum Meaning {
 
 /// What a nested function needs from the ones around it.
 #[derive(Default)]
-pub(crate) struct Needs {
+pub(super) struct Needs {
     pub variables: Vec<Var>,
     /// Enclosing functions that it calls, and whose captured variables it must therefore pass on.
     pub functions: Vec<FunctionId>,
@@ -43,18 +43,28 @@ struct OpenFunction {
 }
 
 #[derive(Default)]
-pub(crate) struct Scope {
+pub(super) struct Scope {
     bindings: Vec<Binding>,
     names: FxHashMap<Atom, Local>,
     open: Vec<OpenFunction>,
     /// Inside a pattern, its own bindings that a size or a key cannot refer to.
     pub invisible: Option<std::ops::Range<Local>>,
     pub used: Vec<bool>,
+    pub reread: Vec<bool>,
 }
 
 impl Scope {
+    /// A variable that no name leads to, and that counts as read.
     pub fn new_var(&mut self) -> Var {
+        let var = self.unread_var();
+        self.used[var.index()] = true;
+        var
+    }
+
+    /// A variable that nothing has read so far.
+    pub fn unread_var(&mut self) -> Var {
         self.used.push(false);
+        self.reread.push(false);
         Var(self.used.len() as u32 - 1)
     }
 
@@ -81,7 +91,7 @@ impl Scope {
     }
 
     pub fn bind(&mut self, name: Atom) -> Var {
-        let var = self.new_var();
+        let var = self.unread_var();
         self.define(name, Meaning::Var(var));
         var
     }
@@ -89,7 +99,7 @@ impl Scope {
     /// Binds `name` to a variable that stands for whichever of `sources` a branch has bound.
     pub fn export(&mut self, name: Atom, sources: &[Var]) -> Var {
         for source in sources {
-            self.used[source.index()] = true;
+            (self.used[source.index()], self.reread[source.index()]) = (true, true);
         }
         self.bind(name)
     }
@@ -127,7 +137,7 @@ impl Scope {
         }
         binding.reach = self.open.len();
         if let Meaning::Var(var) = binding.meaning {
-            self.used[var.index()] = true;
+            self.reread[var.index()] = std::mem::replace(&mut self.used[var.index()], true) || self.reread[var.index()];
         }
         binding.meaning
     }
@@ -136,6 +146,10 @@ impl Scope {
         for binding in &mut self.bindings[since.0..] {
             binding.concurrent = concurrent;
         }
+    }
+
+    pub fn count_since(&self, mark: Local) -> usize {
+        self.bindings.len() - mark.0
     }
 
     /// The names bound since `mark`, once each.

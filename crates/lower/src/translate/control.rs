@@ -1,14 +1,18 @@
 //! Sequences, matches, and the expressions that have clauses.
 
+use diagnostic::Location;
 use erl_parse::ast::{self, ExprKind};
 use smallvec::SmallVec;
-use term::{Atom, atom};
+use term::{Atom, atom, recurse};
 
-use crate::Lowerer;
-use crate::expr::Exprs;
+use super::Lowerer;
+use super::pattern::Binding;
+use crate::nodes::{Exprs, Nodes};
 use crate::ops::Line;
-use crate::pattern::Binding;
 use crate::tree::{Case, Clause, Expr, Failure, Op, Pattern, Receive, Try, Var};
+
+/// How many bindings a sole clause hands on one by one. More just stay in scope, which keeps deep nests linear.
+const MAX_SOLE_EXPORTS: usize = 128;
 
 /// A branch of a `case`, `if` or `receive`.
 enum Branch<'a> {
@@ -17,50 +21,40 @@ enum Branch<'a> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(crate) fn body(&mut self, body: &'a [ast::Expr]) -> Expr<'a> {
-        let mut steps = Exprs::new();
-        for (index, expr) in body.iter().enumerate() {
-            steps.push(if index + 1 < body.len() { self.effect(expr) } else { self.expr(expr) });
-        }
-        if steps.is_empty() {
-            self.malformed(diagnostic::Location::NONE, "an empty body")
-        } else {
-            self.sequence(&steps)
-        }
+    pub(super) fn body(&mut self, body: &'a [ast::Expr]) -> Expr<'a> {
+        self.steps(body, Self::result)
     }
 
-    /// Lowers an expression whose value nobody reads.
-    fn effect(&mut self, expr: &'a ast::Expr) -> Expr<'a> {
-        match &expr.kind {
-            ExprKind::Match(pattern, value) if pattern.kind == ExprKind::Var(Atom::UNDERSCORE) => {
-                term::recurse(|| self.effect(value))
-            }
-            ExprKind::Comprehension(list) if matches!(list.template, ast::Template::List(_)) => {
-                term::recurse(|| self.comprehension_for_effect(self.line(expr.at), list))
-            }
-            _ => self.expr(expr),
-        }
-    }
-
-    pub(crate) fn case(&self, line: Line, subjects: &[Expr<'a>], clauses: &[Clause<'a>], failure: Failure) -> Expr<'a> {
-        let (subjects, clauses) = (self.slice(subjects), self.slice(clauses));
-        Expr::Case(self.alloc(Case { line, subjects, clauses, failure, exports: &[] }))
-    }
-
-    /// `case Test of true -> Yes; false -> No end`.
-    pub(crate) fn choice(&self, line: Line, test: Expr<'a>, yes: Expr<'a>, no: Expr<'a>, failure: Failure) -> Expr<'a> {
-        let clause = |value: bool, body| self.clause(Pattern::Literal(self.term(value)), body);
-        self.case(line, &[test], &[clause(true, yes), clause(false, no)], failure)
-    }
-
-    pub(crate) fn match_expr(&mut self, line: Line, pattern: &'a ast::Expr, value: &'a ast::Expr) -> Expr<'a> {
-        let value = self.expr(value);
-        self.match_value(line, pattern, value, Binding::Matching, Failure::Badmatch)
-    }
-
-    pub(crate) fn match_value(
+    /// Lowers a body, whose last expression is for `lower_last`.
+    pub(super) fn steps(
         &mut self,
-        line: Line,
+        body: &'a [ast::Expr],
+        lower_last: impl Fn(&mut Self, &'a ast::Expr) -> Expr<'a>,
+    ) -> Expr<'a> {
+        match body {
+            [] => self.malformed(Location::NONE, "an empty body"),
+            [only] => lower_last(self, only),
+            [.., last] => Expr::Sequence(self.each(body, |this, step| {
+                if std::ptr::eq(step, last) { lower_last(this, step) } else { this.result(step) }
+            })),
+        }
+    }
+
+    pub(super) fn match_expr(&mut self, at: Location, pattern: &'a ast::Expr, value: &'a ast::Expr) -> Expr<'a> {
+        let unwanted = self.unwanted;
+        self.unwanted |= matches!(pattern.kind, ExprKind::Var(name) if name.as_str().starts_with('_'));
+        let value = match &value.kind {
+            // All matches of a chain count as standing at its start.
+            ExprKind::Match(pattern, value) => recurse(|| self.match_expr(at, pattern, value)),
+            _ => self.result(value),
+        };
+        self.unwanted = unwanted;
+        self.match_value(at, pattern, value, Binding::Matching, Failure::Badmatch)
+    }
+
+    pub(super) fn match_value(
+        &mut self,
+        at: Location,
         pattern: &'a ast::Expr,
         value: Expr<'a>,
         binding: Binding,
@@ -68,17 +62,18 @@ impl<'a> Lowerer<'a> {
     ) -> Expr<'a> {
         let head = self.head(std::slice::from_ref(pattern), binding);
         match head.patterns[0] {
-            Pattern::Wildcard => value,
+            Pattern::Wildcard => Expr::Let(self.scope.unread_var(), self.alloc(value)),
             Pattern::Bind(var) if head.same.is_empty() => Expr::Let(var, self.alloc(value)),
             _ => {
-                let var = self.scope.new_var();
-                let subject = Expr::Let(var, self.alloc(value));
-                self.case(line, &[subject], &[Clause { body: Expr::Var(var), ..head }], failure)
+                let (at, line, var) = (self.place(at), self.line(at), self.new_var());
+                let subjects = self.slice(&[Expr::Let(var, self.alloc(value))]);
+                let clauses = self.slice(&[Clause { at, body: Expr::Var(var), ..head }]);
+                Expr::Case(self.alloc(Case { at, line, subjects, clauses, failure, exports: &[] }))
             }
         }
     }
 
-    pub(crate) fn function_clause(&mut self, clause: &'a ast::Clause) -> Clause<'a> {
+    pub(super) fn function_clause(&mut self, clause: &'a ast::Clause) -> Clause<'a> {
         self.scoped(|this| this.open_clause(clause, Binding::Shadowing))
     }
 
@@ -86,7 +81,7 @@ impl<'a> Lowerer<'a> {
     fn open_clause(&mut self, clause: &'a ast::Clause, binding: Binding) -> Clause<'a> {
         let head = self.head(&clause.patterns, binding);
         let guards = self.guards(&clause.guards);
-        Clause { guards, body: self.body(&clause.body), ..head }
+        Clause { at: self.place(clause.at), guards, body: self.body(&clause.body), ..head }
     }
 
     /// Lowers alternative branches, and binds anew the variables that all of them bind.
@@ -102,7 +97,7 @@ impl<'a> Lowerer<'a> {
                 Branch::Timeout(body) => Clause::new(&[], self.body(body)),
             });
             if clauses.len() == 1 {
-                if branches.peek().is_none() {
+                if branches.peek().is_none() && self.scope.count_since(mark) > MAX_SOLE_EXPORTS {
                     return (self.slice(&clauses), &[]);
                 }
                 common.extend(self.scope.names_since(mark).map(|name| (name, SmallVec::new())));
@@ -121,23 +116,36 @@ impl<'a> Lowerer<'a> {
         (self.slice(&clauses), exports)
     }
 
-    fn case_of(&mut self, line: Line, subjects: &[Expr<'a>], clauses: &'a [ast::Clause], failure: Failure) -> Expr<'a> {
-        let (clauses, exports) = self.branches(clauses.iter().map(Branch::Clause));
-        Expr::Case(self.alloc(Case { line, subjects: self.slice(subjects), clauses, failure, exports }))
-    }
-
-    pub(crate) fn if_expr(&mut self, line: Line, clauses: &'a [ast::Clause]) -> Expr<'a> {
-        self.case_of(line, &[], clauses, Failure::IfClause)
-    }
-
-    pub(crate) fn case_expr(&mut self, line: Line, subject: &'a ast::Expr, clauses: &'a [ast::Clause]) -> Expr<'a> {
-        let subject = self.expr(subject);
-        self.case_of(line, &[subject], clauses, Failure::CaseClause)
-    }
-
-    pub(crate) fn receive(
+    fn case_of(
         &mut self,
-        line: Line,
+        at: Location,
+        subjects: &[Expr<'a>],
+        clauses: &'a [ast::Clause],
+        failure: Failure,
+    ) -> Expr<'a> {
+        let (clauses, exports) = self.branches(clauses.iter().map(Branch::Clause));
+        Expr::Case(self.alloc(Case {
+            at: self.place(at),
+            line: self.line(at),
+            subjects: self.slice(subjects),
+            clauses,
+            failure,
+            exports,
+        }))
+    }
+
+    pub(super) fn if_expr(&mut self, at: Location, clauses: &'a [ast::Clause]) -> Expr<'a> {
+        self.case_of(at, &[], clauses, Failure::IfClause)
+    }
+
+    pub(super) fn case_expr(&mut self, at: Location, subject: &'a ast::Expr, clauses: &'a [ast::Clause]) -> Expr<'a> {
+        let subject = self.expr(subject);
+        self.case_of(at, &[subject], clauses, Failure::CaseClause)
+    }
+
+    pub(super) fn receive(
+        &mut self,
+        at: Location,
         clauses: &'a [ast::Clause],
         timeout: Option<&'a ast::Timeout>,
     ) -> Expr<'a> {
@@ -150,28 +158,36 @@ impl<'a> Lowerer<'a> {
         self.scope.set_concurrent(mark, false);
         let (clauses, after) = all.split_at(clauses.len());
         let after = time.zip(after.first().copied());
-        Expr::Receive(self.alloc(Receive { line, clauses, after, exports }))
+        Expr::Receive(self.alloc(Receive { at: self.place(at), line: self.line(at), clauses, after, exports }))
     }
 
-    pub(crate) fn try_expr(&mut self, line: Line, parts: &'a ast::Try) -> Expr<'a> {
-        let mark = self.scope.mark();
+    pub(super) fn try_expr(&mut self, at: Location, parts: &'a ast::Try) -> Expr<'a> {
+        let (line, mark) = (self.line(at), self.scope.mark());
         let mut expr = self.body(&parts.body);
-        let result = self.scope.new_var();
+        let result = self.new_var();
         let success = match &parts.clauses[..] {
             [] => Expr::Var(result),
-            clauses => self.case_of(line, &[Expr::Var(result)], clauses, Failure::TryClause),
+            clauses => self.case_of(at, &[Expr::Var(result)], clauses, Failure::TryClause),
         };
         self.scope.undo(mark);
-        if !parts.handlers.is_empty() {
+        if !parts.handlers.is_empty() || !parts.clauses.is_empty() {
             let handlers = self.each(&parts.handlers, |this, clause| this.scoped(|this| this.handler(clause)));
             expr = Expr::Try(self.alloc(Try { line, body: expr, result, success, handlers }));
-        } else if !parts.clauses.is_empty() {
-            expr = self.sequence(&[Expr::Let(result, self.alloc(expr)), success]);
         }
         if parts.after.is_empty() {
             return expr;
         }
-        let after = self.scoped(|this| this.body(&parts.after));
+        // erlc takes the last step for `_ = Step`.
+        let unwanted = |this: &mut Self, last: &'a ast::Expr| {
+            let outer = std::mem::replace(&mut this.unwanted, true);
+            let last = match &last.kind {
+                ExprKind::Match(pattern, value) => this.match_expr(at, pattern, value),
+                _ => this.expr(last),
+            };
+            this.unwanted = outer;
+            last
+        };
+        let after = self.scoped(|this| this.steps(&parts.after, unwanted));
         Expr::After(self.alloc((line, [expr, after])))
     }
 
@@ -185,7 +201,7 @@ impl<'a> Lowerer<'a> {
         };
         let head = self.head(&parts[..parts.len() - 1], Binding::Matching);
         let guards = self.guards(&clause.guards);
-        let raw = self.scope.new_var();
+        let raw = self.new_var();
         let mut steps = Exprs::new();
         let mut raw_pattern = Pattern::Wildcard;
         if *trace != Atom::UNDERSCORE {
@@ -195,27 +211,33 @@ impl<'a> Lowerer<'a> {
         }
         steps.push(self.body(&clause.body));
         let patterns: SmallVec<[Pattern; 3]> = head.patterns.iter().copied().chain([raw_pattern]).collect();
-        Clause { patterns: self.slice(&patterns), guards, body: self.sequence(&steps), ..head }
+        Clause {
+            at: self.place(clause.at),
+            patterns: self.slice(&patterns),
+            guards,
+            body: self.sequence(&steps),
+            ..head
+        }
     }
 
-    pub(crate) fn maybe(&mut self, line: Line, body: &'a [ast::Expr], otherwise: Option<&'a ast::Else>) -> Expr<'a> {
+    pub(super) fn maybe(&mut self, at: Location, body: &'a [ast::Expr], otherwise: Option<&'a ast::Else>) -> Expr<'a> {
         let steps = self.scoped(|this| {
             let mut steps = Exprs::new();
             for expr in body {
                 steps.push(match &expr.kind {
                     ExprKind::MaybeMatch(pattern, value) => {
                         let value = this.expr(value);
-                        this.match_value(line, pattern, value, Binding::Matching, Failure::Escape)
+                        this.match_value(expr.at, pattern, value, Binding::Matching, Failure::Escape)
                     }
-                    _ => this.expr(expr),
+                    _ => this.result(expr),
                 });
             }
             steps
         });
-        let escaped = self.scope.new_var();
+        let escaped = self.new_var();
         let otherwise = otherwise.map_or(Expr::Var(escaped), |otherwise| {
             let failure = Failure::Tagged(atom!("else_clause"));
-            self.scoped(|this| this.case_of(line, &[Expr::Var(escaped)], &otherwise.clauses, failure))
+            self.scoped(|this| this.case_of(at.generated(), &[Expr::Var(escaped)], &otherwise.clauses, failure))
         });
         Expr::Maybe(escaped, self.alloc([self.sequence(&steps), otherwise]))
     }
