@@ -134,7 +134,7 @@ of_any_type() ->
      {1, "case <<(`int`):`31|32|33|64`, (`bin`)/bits>> of <<`=int`:`31|32|33|64`, `+bin`/bits>>`!` -> `same``;`; "
          "<<255, `255|128|0`, `255|0`, `+int`, _/bits>>`!` -> `same``;`; _ -> `same` end"},
      {1, "begin `+bin` = << <<Byte>> || Byte <- probe:hide([1]) >>`!`, self() ! `any`, self() ! <<1, 2>>, "
-         "receive `+any` when `2` =:= <<`1`/binary, `2|3`>> -> `same`; `+any``!` when `guard` -> `same``;` after 0 -> `same` end end"},
+         "receive `+any` when `2` =:= <<`1`/binary, `2|3`>> -> `same``;`; `+any``!` when `guard` -> `same``;` after 0 -> `same` end end"},
      {1, "case `float` of `=float` -> `same`; `+float``!` when `guard` -> `same``;`; _ -> `same` end"},
      {3, "case `any` of `=atom` -> `same`; {`=atom`, `+any`}`!` when `guard` -> `same``;`; "
          "[`+int`|`+list`]`!` -> `same``;`; `+int``!` when is_integer(`4`) -> `same``;`; _ -> `same` end"},
