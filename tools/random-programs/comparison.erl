@@ -5,6 +5,8 @@
 -define(PROGRAMS_PER_MODULE, 10).
 -define(UNOPTIMISED, [no_copt, no_bool_opt, no_ssa_opt, no_share_opt, no_recv_opt, no_bsm_opt, no_throw_opt, no_postopt]).
 
+%% `erl_eval`, or the compiler with these options.
+-type reference_kind() :: evaluated | [atom()].
 -type verdict() :: agree | no_reference | {differ, Flags :: [string()], Expected :: term(), Found :: term()}.
 
 -doc "Takes the ecc program, the `erl` that runs the code, a scratch folder, the number of functions and the first seed.".
@@ -50,26 +52,29 @@ still_differs(Forms, Program) ->
         error:_ -> false
     end.
 
-%% OTP's optimiser takes most of the time, so the unoptimised code is asked first. Each of the two has faults of its own.
+%% The references are asked from the cheapest on. Each has faults and quirks of its own, so one that agrees is enough.
 -spec judge(unicode:chardata(), [generator:program()]) -> verdict().
 judge(Source, Programs) ->
     ok = file:write_file("random_program.erl", unicode:characters_to_binary(Source)),
     Forms = parse(Source),
-    case compare(Forms, Programs, ?UNOPTIMISED) of
-        agree -> agree;
-        First ->
-            case compare(Forms, Programs, []) of
-                no_reference -> First;
-                Second -> Second
-            end
-    end.
+    Ask = fun(_, agree) -> agree;
+             (Reference, Earlier) ->
+                 case compare(Forms, Programs, Reference) of
+                     no_reference -> Earlier;
+                     Verdict -> Verdict
+                 end
+          end,
+    lists:foldl(Ask, no_reference, [evaluated || not grows(Programs)] ++ [?UNOPTIMISED, []]).
+
+-spec grows([generator:program()]) -> boolean().
+grows(Programs) -> lists:any(fun(#{grows := Grows}) -> Grows end, Programs).
 
 %% Whatever gives the results, growth must be no worse than that of the optimised code.
--spec compare([erl_parse:abstract_form()], [generator:program()], [atom()]) -> verdict().
+-spec compare([erl_parse:abstract_form()], [generator:program()], reference_kind()) -> verdict().
 compare(Forms, Programs, Options) ->
     maybe
         {ok, Plain} ?= reference(Forms, Programs, Options),
-        {ok, Optimised} ?= case lists:any(fun(#{grows := Grows}) -> Grows end, Programs) of
+        {ok, Optimised} ?= case grows(Programs) of
                                true -> reference(Forms, Programs, []);
                                false -> {ok, Plain}
                            end,
@@ -82,16 +87,24 @@ compare(Forms, Programs, Options) ->
         end
     end.
 
--spec reference([erl_parse:abstract_form()], [generator:program()], [atom()]) -> {ok, [probe:behaviour()]} | no_reference.
+-spec reference([erl_parse:abstract_form()], [generator:program()], reference_kind()) -> {ok, [probe:behaviour()]} | no_reference.
 reference(Forms, Programs, Options) ->
     maybe
-        {ok, random_program, Beam} ?= quietly(fun() -> compile:forms(Forms, [return_errors | Options]) end),
-        [_ | _] = Behaviours ?= run(Beam, Programs),
+        {ok, random_program, Code} ?= prepare(Forms, Options),
+        [_ | _] = Behaviours ?= run(Code, Programs),
         false ?= lists:member(exhausted, Behaviours),
         {ok, Behaviours}
     else
         _ -> no_reference
     end.
+
+-spec prepare([erl_parse:abstract_form()], reference_kind()) -> term().
+prepare(Forms, evaluated) ->
+    maybe
+        {ok, _} ?= erl_lint:module(Forms),
+        {ok, random_program, Forms}
+    end;
+prepare(Forms, Options) -> quietly(fun() -> compile:forms(Forms, [return_errors | Options]) end).
 
 %% Code may grow less than expected.
 -spec forgive(term(), term()) -> term().
@@ -129,10 +142,10 @@ await(Port, Output) ->
         {Port, {exit_status, Status}} -> {Status, Output}
     end.
 
--spec run(binary(), [generator:program()]) -> [probe:behaviour()] | {failed, term()}.
-run(Beam, Programs) ->
+-spec run(binary() | [erl_parse:abstract_form()], [generator:program()]) -> [probe:behaviour()] | {failed, term()}.
+run(Code, Programs) ->
     try
-        peer:call(get(vm), probe, run, [Beam, Programs], infinity)
+        peer:call(get(vm), probe, run, [Code, Programs], infinity)
     catch
         error:Reason -> {failed, Reason};
         exit:_ ->

@@ -13,13 +13,23 @@
 -define(SHALLOW_WORDS, 150).
 -define(OLD_MESSAGES, 600).
 
--doc "What each program of the module `random_program` does with each of its inputs.".
--spec run(binary(), [generator:program()]) -> [behaviour()].
-run(Beam, Programs) ->
+-doc "What each program of the module `random_program`, compiled or as forms to evaluate, does with each of its inputs.".
+-spec run(binary() | [erl_parse:abstract_form()], [generator:program()]) -> [behaviour()].
+run(Module, Programs) ->
+    Apply = load(Module),
+    [within_limits(fun() -> [observe(Apply, Entry, Input) || Input <- Inputs] end)
+     || #{entry := Entry, inputs := Inputs} <- Programs].
+
+-spec load(binary() | [erl_parse:abstract_form()]) -> fun((atom(), [term()]) -> term()).
+load(Beam) when is_binary(Beam) ->
     _ = code:purge(random_program),
     {module, random_program} = code:load_binary(random_program, "random_program", Beam),
-    [within_limits(fun() -> [observe(Entry, Input) || Input <- Inputs] end)
-     || #{entry := Entry, inputs := Inputs} <- Programs].
+    fun(Name, Arguments) -> apply(random_program, Name, Arguments) end;
+load(Forms) ->
+    Apply = fun(Name, Arguments) -> apply(map_get(Name, persistent_term:get(functions)), Arguments) end,
+    persistent_term:put(functions, #{Name => element(2, erl_eval:expr({'fun', Anno, {clauses, Clauses}}, #{}, {value, Apply}))
+                                     || {function, Anno, Name, _, Clauses} <- erl_expand_records:module(Forms, [])}),
+    Apply.
 
 -doc "The side effect of random programs. A copy is kept, so that a later change in place shows as a difference.".
 -spec note(Value) -> Value.
@@ -63,11 +73,11 @@ within_limits(Work) ->
     receive {'DOWN', Monitor, _, _, _} -> _ = timer:cancel(Timer) end,
     receive {Pid, Behaviour} -> Behaviour after 0 -> exhausted end.
 
--spec observe(atom(), [term()]) -> observation().
-observe(Entry, Input) ->
+-spec observe(fun((atom(), [term()]) -> term()), atom(), [term()]) -> observation().
+observe(Apply, Entry, Input) ->
     put(notes, []),
     put(measurements, []),
-    Outcome = try apply(random_program, Entry, Input) catch Class:Reason -> {Class, Reason} end,
+    Outcome = try Apply(Entry, Input) catch Class:Reason -> {Class, Reason} end,
     Growth = [{What, Number} || {Number, {What, true}} <- lists:enumerate(lists:reverse(get(measurements)))],
     {{comparable({Outcome, Input}), comparable(get(notes)), flush(0)}, Growth}.
 

@@ -312,7 +312,7 @@ pub struct Function {
     pub always_gets_context: bool,
     /// Handlers, each with terms that it is sure to catch, without their stack trace, when they are thrown.
     pub(crate) swallowed: Vec<(Block, Type)>,
-    /// The local calls of whose result something is known.
+    /// The calls of whose result something is known.
     pub(crate) call_results: Vec<CallResult>,
     pub(crate) hints: Vec<Type>,
     pub(crate) args: Vec<Operand>,

@@ -264,12 +264,7 @@ impl Walk<'_, '_> {
     fn call_local(&mut self, inst: Value, id: FunctionId, usage: Use) -> Type {
         let types: SmallVec<[Type; 8]> =
             (0..self.function.args(inst).len()).map(|index| self.describe(self.arg(inst, index))).collect();
-        let result = self.callees.call(self.id, id, &types, usage);
-        if matches!(usage, Use::Read) && result != Type::ANY {
-            let only = self.callees.structures().only_member(&result);
-            self.function.call_results.push(CallResult { call: inst, ty: result, only });
-        }
-        result
+        self.callees.call(self.id, id, &types, usage)
     }
 
     fn bif(&mut self, inst: Value, bif: Bif) -> Outcome {
@@ -348,7 +343,12 @@ impl Walk<'_, '_> {
         if let Some(outcome) = self.pure_call(inst, callee) {
             return outcome;
         }
-        Outcome::Kept(self.call(inst, callee, Use::Read))
+        let ty = self.call(inst, callee, Use::Read);
+        if ty != Type::ANY {
+            let only = self.callees.structures().only_member(&ty);
+            self.function.call_results.push(CallResult { call: inst, ty, only });
+        }
+        Outcome::Kept(ty)
     }
 
     /// A call to a pure function that needs no call.
