@@ -36,6 +36,7 @@ run(Script, Config) ->
     case file:script(Script, orddict:from_list([{'CONFIG', Config}, {'SCRIPT', Script}])) of
         {ok, Value} -> {ok, plain(Value)};
         {error, {_Line, file, {_, _, _} = Exception}} -> failure(Exception);
+        {error, {_Line, file, undefined_script}} -> {error, "it has no expression to give its value"};
         {error, {_, _, _} = Problem} -> {error, lists:flatten(["line ", file:format_error(Problem)])};
         {error, Reason} -> {error, lists:flatten(file:format_error(Reason))}
     end.

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::SystemTime;
 use std::{env, fs};
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
@@ -18,7 +19,7 @@ const HEADER: &[u8] = concat!("ecc make answer 1 ", env!("CARGO_PKG_VERSION"), "
 const QUESTION: &str = include_str!("question.mk");
 
 const NAMES: &str = "ALL_APPS_DIRS_TO_BUILD ALL_DEPS_DIRS ALL_TEST_DEPS_DIRS APPS_DIR BEAM_FILES COMPILE_FIRST_PATHS CORE_FILES \
-    C_SRC_DIR C_SRC_OUTPUT_FILE DEPS_DIR ERLANG_MK_FILENAME ERLANG_MK_TMP ERLC_EXCLUDE_PATHS ERL_FILES EX_FILES FORCE_REBUILD FULL \
+    C_SRC_DIR C_SRC_OUTPUT_FILE DEPS_DIR ERLANG_MK_FILENAME ERLANG_MK_TMP ERLANG_OTP ERLC_EXCLUDE_PATHS ERL_FILES EX_FILES FORCE_REBUILD FULL \
     MAKEFILE_LIST MIB_FILES PROJECT SKIP_DEPS TEST_DIR XRL_FILES YRL_FILES ecc_app_file";
 
 /// Variables that tell one run of a shell or of make from the next, and say nothing about the project.
@@ -57,7 +58,7 @@ pub(super) struct Answer {
     grammar_flags: Vec<Vec<u8>>,
     /// What the makefiles add to the environment of the programs that they start.
     pub exported: Variables,
-    /// The files that the makefiles want before the modules are compiled.
+    /// The files besides the sources that the makefiles want before the modules are compiled.
     pub prerequisites: Vec<String>,
 }
 
@@ -125,13 +126,17 @@ impl Question {
         let files = answer
             .words("MAKEFILE_LIST")
             .chain(top.iter().map(|(path, _)| path.clone()).filter(|path| is_version(path)));
-        let contents: Vec<_> = files.map(|file| fs::read(self.folder.join(file)).ok().map(Digest::of)).collect();
+        let mut hasher = blake3::Hasher::new();
+        let mut add = |bytes: &[u8]| _ = hasher.update(&bytes.len().to_le_bytes()).update(bytes);
+        files.for_each(|file| add(&fs::read(self.folder.join(file)).unwrap_or_default()));
         let libraries = answer.words("APPS_DIR").chain(answer.words("DEPS_DIR")).flat_map(|folder| names(&folder));
         let walk = |name| disk::walk(&self.folder.join(name), true, disk::is_hidden).unwrap_or_default().0;
         let sources = ["src", "asn1", "mibs", "templates", "lib"].into_iter().flat_map(walk);
-        let listed: Vec<_> = top.iter().cloned().chain(libraries).map(|(path, _)| path).chain(sources).collect();
-        let listed: Vec<_> = listed.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
-        Digest::of(stored::encode(&(contents, listed, own_environment(), &self.inherited, git, QUESTION, NAMES)))
+        let listed = top.iter().cloned().chain(libraries).map(|(path, _)| path).chain(sources);
+        listed.for_each(|path| add(path.as_os_str().as_encoded_bytes()));
+        own_environment().iter().chain(&self.inherited).flat_map(<[_; 2]>::from).for_each(|text| add(text));
+        [git.0.as_bytes(), &git.1, QUESTION.as_bytes(), NAMES.as_bytes()].into_iter().for_each(add);
+        Digest::of(hasher.finalize().as_bytes())
     }
 
     /// Fetches nothing and builds nothing.
@@ -223,6 +228,8 @@ impl Answer {
         }
         answer.prerequisites.sort();
         answer.prerequisites.dedup();
+        let sources: FxHashSet<_> = answer.words("ERL_FILES").collect();
+        answer.prerequisites.retain(|file| !sources.contains(Path::new(file)));
         answer
     }
 }
@@ -248,7 +255,7 @@ mod tests {
         );
         let (files, needs) = (answer.words("ERL_FILES").collect::<Vec<_>>(), &answer.prerequisites);
         insta::assert_snapshot!(format!("{files:?} {needs:?}"), @r#"
-        ["src/a.erl", "src/b.erl"] ["include/made.hrl", "src/a.erl"]
+        ["src/a.erl", "src/b.erl"] ["include/made.hrl"]
         "#);
     }
 }

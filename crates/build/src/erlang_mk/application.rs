@@ -11,11 +11,11 @@ use term::Term;
 
 use super::answer::{self, Answer};
 use crate::app_file::{AppFile, Contents};
-use crate::disk;
 use crate::error::Error;
 use crate::grammar::Grammar;
 use crate::plan::{Group, Home, Plan};
 use crate::terms::pair;
+use crate::{disk, wildcard};
 
 pub(super) struct Application<'a> {
     pub folder: &'a Path,
@@ -42,11 +42,14 @@ impl Application<'_> {
             output: self.folder.into(),
             includes_from_sources: false,
         });
-        let is_complete = self.note_what_is_missing(plan);
+        let mut own = group(&ebin);
+        let unmade = self.add_sources(&mut own)?;
+        let is_complete = self.note_what_is_missing(&unmade, plan);
+        if !self.is_dependency {
+            plan.left_out.extend(unmade.into_iter().chain(self.files("CORE_FILES")));
+        }
         if self.folder.join("src").is_dir() {
-            let mut group = group(&ebin);
-            self.add_sources(&mut group, plan)?;
-            plan.groups.push(group);
+            plan.groups.push(own);
             let has_other_rules =
                 ["BEAM_FILES", "CORE_FILES", "EX_FILES"].iter().any(|name| !self.answer.value(name).is_empty());
             // `ebin/test` tells make that the modules were compiled for tests.
@@ -65,7 +68,7 @@ impl Application<'_> {
     }
 
     fn files(&self, name: &str) -> impl Iterator<Item = PathBuf> + use<'_> {
-        self.answer.words(name).map(|file| self.folder.join(file).components().collect())
+        self.answer.words(name).map(|file| self.folder.join(file))
     }
 
     fn own_file(&self, folder: &str, extension: &str) -> PathBuf {
@@ -101,7 +104,8 @@ impl Application<'_> {
         names.iter().flat_map(|name| self.files(name)).filter(|file| !excluded.contains(file)).collect()
     }
 
-    fn add_sources(&self, group: &mut Group, plan: &mut Plan) -> Result<(), Error> {
+    /// Returns the sources that make has yet to generate.
+    fn add_sources(&self, group: &mut Group) -> Result<Vec<PathBuf>, Error> {
         let flags = self.flags(&self.answer.grammar_flags(), "YRL_ERLC_OPTS")?;
         // For yecc and leex, `-I` names the file to include.
         let for_generator = |option: &CompileOption| match option {
@@ -116,35 +120,36 @@ impl Application<'_> {
         let is_there =
             |source: &PathBuf| source.exists() || group.grammars.iter().any(|grammar| grammar.module == *source);
         let (sources, missing): (Vec<_>, Vec<_>) = self.modules_of(&["ERL_FILES"]).into_iter().partition(is_there);
-        let first = self.modules_of(&["COMPILE_FIRST_PATHS"]).into_iter().filter(|file| sources.contains(file));
-        group.sources = first.chain(sources.iter().cloned()).collect();
+        let known: FxHashSet<_> = sources.iter().map(|source| source.as_os_str()).collect();
+        group.sources = self.modules_of(&["COMPILE_FIRST_PATHS"]);
+        group.sources.retain(|file| known.contains(file.as_os_str()));
+        group.sources.extend(sources);
         group.folders = disk::walk(&self.folder.join("src"), true, disk::is_hidden)?.1;
-        if !self.is_dependency {
-            plan.left_out.extend(missing.into_iter().chain(self.files("CORE_FILES")));
-        }
-        Ok(())
+        Ok(missing)
     }
 
     /// Names the missing outputs of the rules that only make runs, and tells whether there are none.
-    fn note_what_is_missing(&self, plan: &mut Plan) -> bool {
+    fn note_what_is_missing(&self, sources: &[PathBuf], plan: &mut Plan) -> bool {
         let (ebin, answer) = (self.folder.join("ebin"), self.answer);
-        let grammars: FxHashSet<_> =
-            self.files("XRL_FILES").chain(self.files("YRL_FILES")).map(|file| disk::module_of(&file)).collect();
         let makes_own = [self.files("ERLANG_MK_TMP"), self.files("DEPS_DIR")].into_iter().flatten();
         let libraries: Vec<_> = makes_own.filter(|folder| !self.folder.starts_with(folder)).collect();
-        let is_for_make = |file: &PathBuf| {
-            !(disk::has_extension(file, "erl") && grammars.contains(&disk::module_of(file)))
-                && !["app", "d", "log", "mk"].iter().any(|extension| disk::has_extension(file, extension))
-                && !libraries.iter().any(|folder| file.starts_with(folder))
+        let is_bookkeeping = |file: &PathBuf| {
+            ["app", "d", "log", "mk"].iter().any(|extension| disk::has_extension(file, extension))
+                || libraries.iter().any(|folder| file.starts_with(folder))
         };
-        let mut wanted: Vec<_> =
-            answer.prerequisites.iter().map(|file| self.folder.join(file)).filter(is_for_make).collect();
+        let mut wanted: Vec<_> = answer
+            .prerequisites
+            .iter()
+            .map(|file| self.folder.join(file))
+            .filter(|file| !is_bookkeeping(file))
+            .collect();
         wanted.extend(self.files("BEAM_FILES").chain(self.files("CORE_FILES").map(|file| disk::beam_of(&file, &ebin))));
         let compiled_mib = |file: PathBuf| {
             self.folder.join("priv/mibs").join(file.with_extension("bin").file_name().unwrap_or_default())
         };
         wanted.extend(self.files("MIB_FILES").map(compiled_mib));
         wanted.retain(|file| !file.exists());
+        wanted.extend_from_slice(sources);
         let name = |file: &PathBuf| file.strip_prefix(self.folder).unwrap_or(file).display().to_string();
         let mut missing: Vec<_> = wanted.iter().map(name).collect();
 
@@ -166,8 +171,8 @@ impl Application<'_> {
     }
 
     fn elixir_modules(&self) -> Vec<PathBuf> {
-        let pattern = if self.answer.value("EX_FILES").is_empty() { return Vec::new() } else { "ebin/Elixir.*.beam" };
-        crate::wildcard::expand(self.folder, pattern).unwrap_or_default()
+        let has_elixir = !self.answer.value("EX_FILES").is_empty();
+        has_elixir.then(|| wildcard::expand(self.folder, "ebin/Elixir.*.beam").ok()).flatten().unwrap_or_default()
     }
 
     /// The text that make would write.

@@ -64,6 +64,10 @@ impl Walk {
         if answer.value("ERLANG_MK_FILENAME").is_empty() {
             return Ok(false);
         }
+        if !answer.value("ERLANG_OTP").is_empty() {
+            let root = self.plan.root.clone();
+            self.plan.note(&root, "ERLANG_OTP names an OTP for make, and ecc uses that on PATH or of --otp-root");
+        }
         self.plan.inputs.extend(answer.words("MAKEFILE_LIST").map(|file| folder.join(file)));
         self.plan.folders.extend(answer.words("APPS_DIR").chain(["src".into()]).map(|inner| folder.join(inner)));
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use term::{Atom, Term, atom};
 
 use crate::error::Error;
-use crate::terms::{key_of, pair, store, value};
+use crate::terms::{key_of, pair, store, value, word};
 
 /// The entries whose values must be lists.
 const LISTS: [&str; 9] = [
@@ -85,14 +85,14 @@ impl Config {
     /// A string, or `default` if there is no such entry.
     pub(super) fn text(&self, key: &str, default: &str) -> Result<String, Error> {
         let invalid = |term: &Term| self.invalid(format!("the value of {key} must be a string, not {term}"));
-        self.get(key).map_or(Ok(default.into()), |term| term.to_text().ok_or_else(|| invalid(term)))
+        self.get(key).map_or(Ok(default.into()), |term| word(term).ok_or_else(|| invalid(term)))
     }
 
     /// A list of strings, or `default` if there is no such entry.
     pub(super) fn texts(&self, key: &str, default: &[&str]) -> Result<Vec<String>, Error> {
         let invalid = |term: &Term| self.invalid(format!("{key} must hold strings, not {term}"));
         match self.get(key) {
-            Some(list) => list.elements().map(|term| term.to_text().ok_or_else(|| invalid(term))).collect(),
+            Some(list) => list.elements().map(|term| word(term).ok_or_else(|| invalid(term))).collect(),
             None => Ok(default.iter().copied().map(String::from).collect()),
         }
     }

@@ -8,7 +8,7 @@ use super::config::Config;
 use super::platform::Platform;
 use crate::disk;
 use crate::error::Error;
-use crate::terms::{key_of, pair, value};
+use crate::terms::{key_of, pair, value, word};
 
 /// `defines` and `erl_opts`, with each `platform_define` decided.
 pub(super) fn erl_opts(config: &Config, platform: &Platform) -> Result<Vec<Term>, Error> {
@@ -65,7 +65,7 @@ fn folder_entries<'a>(config: &'a Config, key: &'a str) -> impl Iterator<Item = 
 fn folders(config: &Config, key: &str) -> Result<Vec<PathBuf>, Error> {
     let folder = |entry: &Term| {
         let name =
-            key_of(entry).to_text().ok_or_else(|| config.invalid(format!("{key} must hold strings, not {entry}")))?;
+            word(key_of(entry)).ok_or_else(|| config.invalid(format!("{key} must hold strings, not {entry}")))?;
         Ok(disk::normalized(Path::new(&name)))
     };
     Ok(in_order(folder_entries(config, key).map(folder).collect::<Result<_, Error>>()?))

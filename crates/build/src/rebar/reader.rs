@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use erl_scan::Source;
 use otp::Scripts;
 use term::{Term, atom};
 
@@ -49,6 +50,9 @@ impl Reader {
         match disk::read_if_present(&script)? {
             Some(text) if text.starts_with("\u{feff}".as_bytes()) => {
                 Err(Error::invalid(&script, "it starts with a byte order mark, which a script cannot have"))
+            }
+            Some(text) if let Some(defect) = Source::decode(&text).defect => {
+                Err(Error::invalid(&script, defect.message))
             }
             Some(text) if !script::is_only_ours(&text) => {
                 let result = self.scripts.run(&name, Term::list(terms));

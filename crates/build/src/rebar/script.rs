@@ -49,11 +49,12 @@ pub(crate) fn global_lines(program: &Path) -> String {
 /// The script with these lines in place of any earlier ones.
 pub(crate) fn with(lines: &str, script: Option<&[u8]>) -> Vec<u8> {
     let own = script.and_then(without).unwrap_or(ENDING.into());
-    // A comment in the first two lines may name the encoding.
-    let header = own.split_inclusive(|byte| *byte == b'\n').take(2);
-    let is_comment =
-        |line: &&[u8]| line.ends_with(b"\n") && line.trim_ascii().first().is_none_or(|first| *first == b'%');
-    let start = header.take_while(is_comment).map(<[u8]>::len).sum();
+    // They follow the opening comment, whose first two lines may name the encoding.
+    let is_header = |(index, line): &(usize, &[u8])| {
+        line.ends_with(b"\n") && line.trim_ascii().first().map_or(*index == 0, |first| *first == b'%')
+    };
+    let header = own.split_inclusive(|byte| *byte == b'\n').enumerate().take_while(is_header);
+    let start = header.map(|(_, line)| line.len()).sum();
     let lines = if own.contains(&b'\r') { lines.replace('\n', "\r\n") } else { lines.into() };
     [&own[..start], lines.as_bytes(), &own[start..]].concat()
 }
@@ -92,7 +93,7 @@ mod tests {
         for (before, after) in [
             (None, format!("{SHORT}{ENDING}")),
             (Some("CONFIG."), format!("{SHORT}CONFIG.")),
-            (Some("% coding: latin-1\n\n% own\n[]."), format!("% coding: latin-1\n\n{SHORT}% own\n[].")),
+            (Some("% coding: latin-1\n\n% own\n[]."), format!("% coding: latin-1\n{SHORT}\n% own\n[].")),
             (Some("[].\r\n"), "%% Begin ecc.\r\nours.\r\n%% End ecc.\r\n[].\r\n".into()),
         ] {
             assert_eq!(with(SHORT, before.map(str::as_bytes)), after.as_bytes());
