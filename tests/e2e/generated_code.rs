@@ -188,3 +188,11 @@ fn a_wide_range_test_leaves_the_registers_alone() {
     sandbox.compile(&["m.erl"]).ok();
     assert_eq!(sandbox.eval("[m:f(X, out) || X <- [8, -10, 1 bsl 41]]"), "[{5,4},out,out]");
 }
+
+#[test]
+fn a_comprehension_that_is_only_tested_is_still_built() {
+    let source = "-module(m). -export([f/1]). f(L) -> case [put(k, X) || X <- L] of [] -> none; _ -> some end.";
+    let sandbox = Sandbox::with(&[("m.erl", source)]);
+    sandbox.compile(&["m.erl"]).ok();
+    assert_eq!(sandbox.eval("{m:f([]), m:f([1])}"), "{none,some}");
+}

@@ -21,7 +21,8 @@ pub(crate) fn module(module: &tree::Module, bodies: &mut [Option<Function>]) -> 
             continue;
         }
         let (returns_part, mut is_read) = (is_comprehension(FunctionId::new(index)), function.per_value(false));
-        for &inst in function.order.iter().rev().flat_map(|&block| function.code(block).iter().rev()) {
+        let backwards = function.order.iter().rev().flat_map(|&block| function.code(block).iter().rev().enumerate());
+        for (from_end, &inst) in backwards {
             let op = function[inst].op;
             if let Some(callee) = op.local_callee().filter(|&callee| is_comprehension(callee)) {
                 if is_read[inst] || op == Op::TailCall(Callee::Local(callee)) && !returns_part {
@@ -30,7 +31,9 @@ pub(crate) fn module(module: &tree::Module, bodies: &mut [Option<Function>]) -> 
                     parts[index].push(callee);
                 }
             }
-            if is_read[inst] || !function[inst].is_removable() && !(op == Op::Return && returns_part) {
+            // A block's exit decides where control goes, even if nothing reads its value.
+            let stays = from_end == 0 || is_read[inst] || !function[inst].is_removable();
+            if stays && !(op == Op::Return && returns_part) {
                 function.reads(inst).for_each(|value| is_read[value] = true);
             }
         }
