@@ -35,8 +35,10 @@ write_outcome({Folder, Variables, State, Arguments}) ->
 rebar3(Variables, Arguments) ->
     Path = code:get_path(),
     _ = [os:putenv(Name, Value) || {Name, Value} <- Variables],
-    {Build, Monitor} = spawn_monitor(fun() -> exit(try element(1, rebar3:run(Arguments)) catch _:_ -> error end) end),
-    Result = receive {'DOWN', Monitor, process, Build, Reason} -> Reason end,
+    Caller = self(),
+    {_, Monitor} = spawn_monitor(fun() -> Caller ! {Caller, try element(1, rebar3:run(Arguments)) catch _:_ -> error end} end),
+    receive {'DOWN', Monitor, process, _, _} -> ok end,
+    Result = receive {Caller, Tag} -> Tag after 0 -> error end,
     _ = [os:unsetenv(Name) || {Name, _} <- Variables],
     _ = [code:del_path(Added) || Added <- code:get_path() -- Path],
     Result =:= ok.

@@ -3,6 +3,8 @@
 import random
 from dataclasses import dataclass, field
 
+# Stands for the commit that the project is at. With any other, `rebar3 as` would fetch its locked dependencies again.
+COMMIT = "@COMMIT@"
 PROFILES = ["test", "prod", "site"]
 FLAGS = ["debug_info", "no_debug_info", "{debug_info, {erl_abstract_code, none}}", "warn_export_vars", "deterministic",
          "nowarn_unused_vars", "export_all", '{i, "shared"}', "no_line_info"]
@@ -37,7 +39,7 @@ def pairs(entries: dict[str, str]) -> list[str]:
 
 
 def source(name: str) -> str:
-    return f'{{git, "https://example.invalid/{name}.git", {{ref, "{"0" * 40}"}}}}'
+    return f'{{git, "file:///nowhere/{name}.git", {{ref, "{COMMIT}"}}}}'
 
 
 class Generator:

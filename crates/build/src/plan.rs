@@ -145,6 +145,12 @@ impl Group {
         Ok(files)
     }
 
+    /// Adds those of these sources, which need not exist yet, that are in the group's folders.
+    pub(crate) fn adopt(&mut self, sources: &[PathBuf]) {
+        let is_inside = |source: &&PathBuf| self.folders.iter().any(|folder| source.parent() == Some(folder));
+        self.sources.extend(sources.iter().filter(is_inside).cloned());
+    }
+
     /// Has the module generated, unless something else has done so.
     pub(crate) fn add_grammar(&mut self, grammar: Grammar) {
         if !grammar::is_provided(&grammar.module, &grammar.source) {

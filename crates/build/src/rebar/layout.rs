@@ -37,13 +37,15 @@ impl Layout<'_> {
 
         let mut group = self.group(config, folder, output, output.join("ebin"))?;
         self.add_grammars(&mut group, application)?;
+        let generated: Vec<_> = group.grammars.iter().map(|grammar| grammar.module.clone()).collect();
+        group.adopt(&generated);
         self.plan.groups.push(Group { is_dependency: *is_dependency, ..group });
         self.add_app_file(application)?;
         if folder != output {
             self.add_links(application)?;
         }
         self.add_artifacts(config, output)?;
-        extra_folders(config)?.iter().try_for_each(|extra| self.add_extra(application, extra))
+        extra_folders(config)?.iter().try_for_each(|extra| self.add_extra(application, extra, &generated))
     }
 
     /// The modules in the source folders of `config`, for the application in `folder` that is built into `home`.
@@ -94,9 +96,6 @@ impl Layout<'_> {
                 Some(name) => pair("includefile", Term::string(&folder.join(name).to_string_lossy())),
                 None => option.clone(),
             };
-            if group.folders.iter().any(|folder| module.parent() == Some(folder)) {
-                group.sources.push(module.clone());
-            }
             group.add_grammar(Grammar { source, module, options: config.list(key).map(placed).collect() });
         }
         Ok(())
@@ -141,7 +140,7 @@ impl Layout<'_> {
     }
 
     /// Adds one of the `extra_src_dirs`. It is compiled as the application's only source folder, with a copy of its files.
-    fn add_extra(&mut self, application: &Application, extra: &Path) -> Result<(), Error> {
+    fn add_extra(&mut self, application: &Application, extra: &Path, generated: &[PathBuf]) -> Result<(), Error> {
         let Application { folder, output, config, .. } = application;
         if !folder.join(extra).is_dir() {
             return Ok(());
@@ -157,7 +156,8 @@ impl Layout<'_> {
         changed.set("extra_src_dirs", Term::list(sources.iter().map(|source| entry(source))));
         changed.set("erl_opts", Term::list(includes.chain(config.list("erl_opts").cloned())));
         let target = disk::normalized(&output.join(extra));
-        let group = self.group(&changed, folder, output, target.clone())?;
+        let mut group = self.group(&changed, folder, output, target.clone())?;
+        group.adopt(generated);
         self.plan.groups.push(Group { is_dependency: application.is_dependency, ..group });
         if sources.iter().any(|source| source == extra) {
             Ok(())
