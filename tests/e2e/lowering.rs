@@ -72,7 +72,7 @@ fn foldable() -> Vec<(String, usize, &'static str)> {
         |types: &'static str, arity, values| types.split(' ').map(move |ty| (format!("<<A{ty}>>"), arity, values));
     let tests = "not is_atom is_binary is_bitstring is_boolean is_float is_function is_integer is_list is_map is_number \
         is_pid is_port is_record is_reference is_tuple hd tl length size tuple_size bit_size byte_size map_size \
-        tuple_to_list list_to_tuple atom_to_list atom_to_binary list_to_atom binary_to_list";
+        tuple_to_list list_to_tuple atom_to_list atom_to_binary list_to_atom binary_to_list list_to_binary";
     (calls("erlang", "+ - bnot abs float round trunc floor ceil integer_to_list integer_to_binary", 1, NUMBERS))
         .chain(calls("erlang", "+ - * / div rem band bor bxor bsl bsr == =:= < =< min max", 2, NUMBERS))
         .chain(calls(

@@ -31,16 +31,21 @@ pub(crate) trait Nodes<'a> {
     /// A variable without a name.
     fn new_var(&mut self) -> Var;
 
+    #[inline]
     fn alloc<T>(&self, node: T) -> &'a T {
         self.arena().nodes.alloc(node)
     }
 
+    #[inline]
     fn slice<T: Copy>(&self, nodes: &[T]) -> &'a [T] {
-        self.arena().nodes.alloc_slice_copy(nodes)
+        if nodes.is_empty() { &[] } else { self.arena().nodes.alloc_slice_copy(nodes) }
     }
 
     /// Makes a node of each item, straight in the arena.
     fn each<T, U>(&mut self, items: &'a [T], mut make: impl FnMut(&mut Self, &'a T) -> U) -> &'a [U] {
+        if items.is_empty() {
+            return &[];
+        }
         self.arena().nodes.alloc_slice_fill_with(items.len(), |index| make(self, &items[index]))
     }
 
@@ -52,8 +57,21 @@ pub(crate) trait Nodes<'a> {
         Expr::Literal(self.term(value))
     }
 
+    #[inline]
     fn apply(&self, line: Line, op: Op<'a>, arguments: &[Expr<'a>]) -> Expr<'a> {
         Expr::Apply(self.alloc((line, op)), self.slice(arguments))
+    }
+
+    /// An operation with other arguments, which is the same node if they turn out to be the same.
+    #[inline]
+    fn reapply(&self, operation: Expr<'a>, arguments: &[Expr<'a>]) -> Expr<'a> {
+        match operation {
+            Expr::Apply(_, old) if old.len() == arguments.len() && old.iter().zip(arguments).all(|(a, b)| a.is(b)) => {
+                operation
+            }
+            Expr::Apply(head, _) => Expr::Apply(head, self.slice(arguments)),
+            _ => unreachable!("only an operation has arguments"),
+        }
     }
 
     fn sequence(&self, steps: &[Expr<'a>]) -> Expr<'a> {

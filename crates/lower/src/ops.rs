@@ -15,6 +15,12 @@ impl Line {
     pub const NONE: Line = Line { file: Atom::UNDEFINED, number: 0 };
 }
 
+/// Whether the compiler knows anything about a function of this module.
+#[inline]
+pub(crate) fn has_known_functions(module: Atom) -> bool {
+    module == Atom::ERLANG || module == atom!("lists") || module == atom!("maps") || module == atom!("math")
+}
+
 macro_rules! erlang_functions {
     ($(#[$doc:meta])* $kind:ident { $($variant:ident = $name:literal/$arity:literal),* $(,)? }) => {
         $(#[$doc])*

@@ -80,7 +80,7 @@ impl Options {
 
     /// Whether erlc may put a function's body in the place of its calls before it simplifies.
     pub(crate) fn splices(&self, function: FunctionName) -> bool {
-        self.inlines_by_weight || self.inline.contains(&function)
+        self.inlines_by_weight || !self.inline.is_empty() && self.inline.contains(&function)
     }
 }
 

@@ -152,6 +152,16 @@ impl<'a> Expr<'a> {
         self
     }
 
+    /// Whether the two are one variable, or one node of a literal or an operation.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Expr::Var(a), Expr::Var(b)) => a == b,
+            (Expr::Literal(a), Expr::Literal(b)) => std::ptr::eq(*a, *b),
+            (Expr::Apply(a, these), Expr::Apply(b, those)) => std::ptr::eq(*a, *b) && std::ptr::eq(*these, *those),
+            _ => false,
+        }
+    }
+
     /// The step that gives its value.
     pub(crate) fn last_step(mut self) -> Self {
         while let Expr::Sequence([.., last]) = self {

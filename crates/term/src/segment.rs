@@ -95,6 +95,26 @@ pub fn write(bits: &mut Bits, format: Format, value: &Term, size: &Term) -> Opti
     Some(())
 }
 
+/// The bits of an iolist, whose parts may be any bitstrings if `allows_bits`.
+pub fn concatenate(data: &Term, allows_bits: bool) -> Option<Bits> {
+    let (mut bits, mut pending) = (Bits::default(), vec![data]);
+    while let Some(part) = pending.pop() {
+        match part {
+            Term::Nil => {}
+            Term::Cons(cell) => {
+                pending.push(&cell.tail);
+                match cell.head {
+                    Term::Integer(byte @ 0..=255) => bits.push(&[byte as u8], 8),
+                    _ => pending.push(&cell.head),
+                }
+            }
+            Term::Bits(more) if allows_bits || more.len().is_multiple_of(8) => bits.append(more),
+            _ => return None,
+        }
+    }
+    Some(bits)
+}
+
 /// The value of the segment at bit `start`, and its length.
 pub fn read(bits: &Arc<Bits>, start: usize, format: Format, size: &Term) -> Option<(Term, usize)> {
     let (left, little) = (bits.len() - start, is_little(format));

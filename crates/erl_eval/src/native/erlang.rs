@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use term::bif::Outcome;
 use term::external::{self, Fault};
+use term::segment::concatenate;
 use term::size::{CELL, WORD};
 use term::{Atom, Bits, Fun, Term, atom};
 
@@ -32,7 +33,7 @@ natives! { ERLANG:
 
     "iolist_to_binary"/1, Deep, Pure |a| if a[0].as_binary().is_some() { Ok(a[0].clone()) } else { list_to_binary(a) };
     "list_to_binary"/1, Deep, Pure list_to_binary;
-    "list_to_bitstring"/1, Deep, Pure |a| Ok(concatenate(as_list(&a[0])?, true)?.into());
+    "list_to_bitstring"/1, Deep, Pure |a| Ok(concatenate(as_list(&a[0])?, true).ok_or_else(badarg)?.into());
     "iolist_size"/1, Deep, Pure |a| Ok(iodata(&a[0])?.padded_bytes().len().into());
     "iolist_to_iovec"/1, Deep, Pure |a| Ok(Term::list(Some(iodata(&a[0])?).filter(|bits| !bits.is_empty()).map(Term::from)));
     "binary_to_list"/3, Cost::Result(list_of_bytes), Pure |a| {
@@ -119,26 +120,7 @@ pub(super) fn list_to_binary(arguments: &[Term]) -> Outcome {
 
 /// The bytes of a binary or an iolist.
 pub(super) fn iodata(data: &Term) -> Result<Bits, Term> {
-    concatenate(data, false)
-}
-
-fn concatenate(data: &Term, allows_bits: bool) -> Result<Bits, Term> {
-    let (mut bits, mut pending) = (Bits::default(), vec![data]);
-    while let Some(part) = pending.pop() {
-        match part {
-            Term::Nil => {}
-            Term::Cons(cell) => {
-                pending.push(&cell.tail);
-                match cell.head {
-                    Term::Integer(byte @ 0..=255) => bits.push(&[byte as u8], 8),
-                    _ => pending.push(&cell.head),
-                }
-            }
-            Term::Bits(more) if allows_bits || more.len().is_multiple_of(8) => bits.append(more),
-            _ => return Err(badarg()),
-        }
-    }
-    Ok(bits)
+    concatenate(data, false).ok_or_else(badarg)
 }
 
 fn encode(arguments: &[Term]) -> Result<Vec<u8>, Stop> {

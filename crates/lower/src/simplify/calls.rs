@@ -11,7 +11,7 @@ use super::warning::Warning;
 use super::{Failing, Operands, Residue, Simplifier};
 use crate::fold;
 use crate::nodes::{Exprs, Nodes, literals};
-use crate::ops::Line;
+use crate::ops::{Line, has_known_functions};
 use crate::tree::{Callee, Expr, FunctionId, Kind, Op, Origin};
 
 /// The longest constant prefix that erlc's `++` turns into list cells.
@@ -19,10 +19,10 @@ const MAX_KNOWN_PREFIX: usize = 4;
 
 /// The BIF that a function is another name for.
 fn as_bif(mfa: Mfa) -> Mfa {
-    let function = match (mfa.module.as_str(), mfa.function.as_str(), mfa.arity) {
-        ("maps", "get", 2) => atom!("map_get"),
-        ("maps", "is_key", 2) => atom!("is_map_key"),
-        ("maps", "size", 1) => atom!("map_size"),
+    let function = match (mfa.module == atom!("maps")).then(|| (mfa.function.as_str(), mfa.arity)) {
+        Some(("get", 2)) => atom!("map_get"),
+        Some(("is_key", 2)) => atom!("is_map_key"),
+        Some(("size", 1)) => atom!("map_size"),
         _ => return mfa,
     };
     Mfa { module: Atom::ERLANG, function, ..mfa }
@@ -78,12 +78,16 @@ impl<'a> Simplifier<'a, '_> {
                 steps.push(Expr::Literal(length));
                 Value { code: self.sequence(&steps), known: Known::Constant(length) }
             }
+            (Callee::Remote(mfa), _) if !has_known_functions(mfa.module) => {
+                let operands = self.operands(arguments, Need::Surely);
+                Value { code: self.reapply(origin.expr, &operands.code), known: Known::Computed }
+            }
             (Callee::Remote(mfa), _) => {
                 let purity = Purity::of(mfa, self.options.release);
                 let operands = self.operands(arguments, if purity.is_safe() { need.of_parts() } else { Need::Surely });
-                self.named_call(origin, line, (mfa, purity), operands, need)
+                self.named_call(origin, line, (mfa, purity), &operands, need)
             }
-            (Callee::Local(id), _) => self.local_call(line, id, arguments, need),
+            (Callee::Local(id), _) => self.local_call(origin.expr, id, arguments, need),
             (
                 Callee::Fun,
                 [Expr::At(fun @ Origin { expr: Expr::Apply((_, Op::Closure(id)), _), .. }), arguments @ ..],
@@ -92,16 +96,16 @@ impl<'a> Simplifier<'a, '_> {
             }
             (Callee::Fun, _) => {
                 let operands = self.operands(arguments, Need::Surely);
-                self.fun_call(origin, line, operands, need)
+                self.fun_call(origin, line, &operands, need)
             }
             (Callee::Dynamic, _) => {
                 let operands = self.operands(arguments, Need::Surely);
-                self.dynamic_call(origin, line, operands, need)
+                self.dynamic_call(origin, line, &operands, need)
             }
         }
     }
 
-    fn local_call(&mut self, line: Line, id: FunctionId, arguments: &[Expr<'a>], need: Need) -> Value<'a> {
+    fn local_call(&mut self, call: Expr<'a>, id: FunctionId, arguments: &[Expr<'a>], need: Need) -> Value<'a> {
         let is_generator = self.functions[id.index()].kind == Kind::Generator;
         let (failure, fate) = (self.body.failure, self.report.fate);
         let operands = self.operands(arguments, Need::Surely);
@@ -122,7 +126,7 @@ impl<'a> Simplifier<'a, '_> {
         } else if self.options.splices(self.functions[id.index()].name) && !is_generator {
             known = self.spliced(id, &operands);
         }
-        Value { code: self.apply(line, Op::Call(Callee::Local(id)), &operands.code), known }
+        Value { code: self.reapply(call, &operands.code), known }
     }
 
     /// What may be known of a call that erlc replaces by the function's body before it simplifies.
@@ -166,8 +170,8 @@ impl<'a> Simplifier<'a, '_> {
             })
         };
         let mut rewritten: Option<Exprs> = None;
-        for (index, pair) in steps.windows(2).enumerate() {
-            if let Some(call) = joined(pair) {
+        for index in 0..steps.len().saturating_sub(1) {
+            if let Some(call) = joined(&steps[index..index + 2]) {
                 rewritten.get_or_insert_with(|| steps.into())[index..index + 2]
                     .copy_from_slice(&[self.literal(Atom::OK), call]);
             }
@@ -200,7 +204,7 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     /// Calls the first operand with the others.
-    fn fun_call(&mut self, origin: &Origin<'a>, line: Line, operands: Operands<'a>, need: Need) -> Value<'a> {
+    fn fun_call(&mut self, origin: &Origin<'a>, line: Line, operands: &Operands<'a>, need: Need) -> Value<'a> {
         let arity = operands.code.len() - 1;
         let known = match (operands.code[0], operands.known[0]) {
             (Expr::Apply((_, Op::Closure(id)), _), _) if self.takes(*id, arity) => {
@@ -212,7 +216,7 @@ impl<'a> Simplifier<'a, '_> {
                     && mfa.arity as usize == arity =>
             {
                 let callee = (mfa, Purity::of(mfa, self.options.release));
-                return self.named_call(origin, line, callee, operands.skip(1), need.of_parts());
+                return self.named_call(origin, line, callee, &operands.skip(1), need.of_parts());
             }
             (_, Known::Constant(Term::Fun(_))) => Known::Computed,
             (_, Known::Vague) => Known::MayFail,
@@ -228,12 +232,18 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     /// Calls the function that the first two operands name with the others.
-    fn dynamic_call(&mut self, origin: &Origin<'a>, line: Line, operands: Operands<'a>, need: Need) -> Value<'a> {
+    fn dynamic_call(&mut self, origin: &Origin<'a>, line: Line, operands: &Operands<'a>, need: Need) -> Value<'a> {
         if let [Expr::Literal(Term::Atom(module)), Expr::Literal(Term::Atom(function)), ref arguments @ ..] =
             operands.code[..]
         {
             let mfa = Mfa { module: *module, function: *function, arity: arguments.len() as u32 };
-            return self.named_call(origin, line, (mfa, Purity::of(mfa, self.options.release)), operands.skip(2), need);
+            return self.named_call(
+                origin,
+                line,
+                (mfa, Purity::of(mfa, self.options.release)),
+                &operands.skip(2),
+                need,
+            );
         }
         let is_no_name = |(code, known): (&Expr, &Known)| {
             known.constant().map_or(code.is_data(), |constant| constant.as_atom().is_none())
@@ -251,20 +261,21 @@ impl<'a> Simplifier<'a, '_> {
         origin: &Origin<'a>,
         line: Line,
         (written, purity): (Mfa, Purity),
-        operands: Operands<'a>,
+        operands: &Operands<'a>,
         need: Need,
     ) -> Value<'a> {
-        if let (Atom::ERLANG, "apply", 2 | 3) = (written.module, written.function.as_str(), written.arity)
-            && let Some(spread) = self.spread(&operands)
+        if (written.module, written.function) == (Atom::ERLANG, atom!("apply"))
+            && matches!(written.arity, 2 | 3)
+            && let Some(spread) = self.spread(operands)
         {
             let names = &operands.known[..operands.known.len() - 1];
             return match names {
-                [_] => self.fun_call(origin, line, spread, need.of_parts()),
+                [_] => self.fun_call(origin, line, &spread, need.of_parts()),
                 _ if names.iter().all(|name| !name.is_data() || name.constant().and_then(Term::as_atom).is_some()) => {
-                    self.dynamic_call(origin, line, spread, need.of_parts())
+                    self.dynamic_call(origin, line, &spread, need.of_parts())
                 }
                 // erlc leaves `apply/3` as it is if a name is plainly no atom.
-                _ => self.dynamic_call(&Origin::unwritten(origin.expr), line, spread, need),
+                _ => self.dynamic_call(&Origin::unwritten(origin.expr), line, &spread, need),
             };
         }
         let (mfa, at) = (as_bif(written), origin.wanted());
@@ -276,7 +287,7 @@ impl<'a> Simplifier<'a, '_> {
         let known = match purity {
             Purity::Raises => Known::Fails,
             _ if purity.is_safe() && need == Need::Statement => Known::Harmless,
-            _ if purity.is_pure() => self.evaluate(at, mfa, purity, &operands),
+            _ if purity.is_pure() => self.evaluate(at, mfa, purity, operands),
             Purity::Safe => Known::Harmless,
             _ if (mfa.module, mfa.function, mfa.arity) == (atom!("maps"), atom!("get"), 3) => match operands.known[1] {
                 Known::Constant(Term::Map(_)) => Known::Computed,
@@ -320,6 +331,10 @@ impl<'a> Simplifier<'a, '_> {
 
     /// What is known of a call to a pure function.
     fn evaluate(&mut self, at: diagnostic::Location, mfa: Mfa, purity: Purity, operands: &Operands<'a>) -> Known<'a> {
+        let unknown = if purity.is_safe() { Known::Harmless } else { Known::Computed };
+        if operands.known.first().is_some_and(|first| first.is_unknown()) {
+            return unknown;
+        }
         let name = mfa.function.as_str();
         let outcome = match (name, &operands.known[..]) {
             ("new", []) => Ok(term::Map::default().into()),
@@ -341,7 +356,7 @@ impl<'a> Simplifier<'a, '_> {
                 Err(Atom::BADARG.into())
             }
             ("++" | "append", &[prefix, tail]) if !prefix.is_unknown() => return self.appended(prefix, tail),
-            _ => return if purity.is_safe() { Known::Harmless } else { Known::Computed },
+            _ => return unknown,
         };
         match outcome {
             Ok(result) => self.knowing(Known::Constant(self.term(result))),

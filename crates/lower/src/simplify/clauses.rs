@@ -139,9 +139,10 @@ impl<'a> Simplifier<'a, '_> {
             && self.options.inline_size.is_none()
             && selection.fate.sees_second_round()
         {
-            for (shadowed, by) in
-                overlap::shadowed(selection.kept.iter().map(|&index| &simplified[index]), self.options.release)
-            {
+            for (shadowed, by) in overlap::shadowed(
+                &selection.kept.iter().map(|&index| &simplified[index]).collect::<SmallVec<[_; 8]>>(),
+                self.options.release,
+            ) {
                 self.report.if_kept(shadowed, Warning::SamePattern(by.line()));
             }
         }
@@ -198,9 +199,7 @@ impl<'a> Simplifier<'a, '_> {
         } else if head.vague {
             self.report.fate = self.report.fate.doubted();
         }
-        let outer_records = std::mem::replace(&mut self.records, records);
-        let truth = self.guard(&mut clause);
-        self.records = outer_records;
+        let truth = if is_guarded { self.guard(&mut clause, records) } else { Truth::Known(true) };
         let fate = match truth {
             Truth::Known(false) => self.report.fate.kept_by(Need::Nobody),
             Truth::Vague => self.report.fate.kept_by(Need::Perhaps),
@@ -231,7 +230,7 @@ impl<'a> Simplifier<'a, '_> {
                 clause.at = clause.at.generated();
                 None
             }
-            _ if head.staged => None,
+            _ if head.staged && (selection.choice.clauses.len() > 1 || fit == Fit::Never) => None,
             (Some((warning, _)), _) => Some(warning),
             (_, Some(winner)) if selection.site.is_late && selection.wins_blindly => {
                 Some(Warning::ShadowedBy(winner.line(), None))
@@ -268,17 +267,21 @@ impl<'a> Simplifier<'a, '_> {
                 selection.fate = selection.fate.doubted();
             }
         }
-        let is_sole_misfit = fit == Fit::Never && selection.choice.clauses.len() == 1 && selection.may_be_constant();
-        if is_sole_misfit && head.staged {
-            selection
-                .site
-                .at
-                .into_iter()
-                .filter(|_| !clause.at.is_generated())
-                .for_each(|at| self.report.now(at, Warning::NoClause));
+        let is_sole = selection.choice.clauses.len() == 1;
+        let cannot_match = if fit == Fit::Never {
+            selection.may_be_constant()
+        } else {
+            head.hopeless.is_some() || truth == Truth::Known(false)
+        };
+        if let Some(at) =
+            selection.site.at.filter(|_| is_sole && head.staged && cannot_match && !clause.at.is_generated())
+        {
+            self.report.now(at, Warning::NoClause);
         }
         if head.staged && !head.contradictory {
-            if selection.winner.is_some() || !selection.subjects.iter().all(|subject| subject.is_unknown()) {
+            let is_undecided =
+                selection.subjects.iter().all(|subject| subject.is_unknown()) || is_sole && fit == Fit::Untried;
+            if selection.winner.is_some() || !is_undecided {
                 (selection.fate, selection.is_vague) = (selection.fate.doubted(), true);
             }
             (selection.is_staged, selection.booleans) = (true, None);

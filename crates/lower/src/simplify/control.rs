@@ -2,15 +2,16 @@
 
 use erl_parse::internal::is_type_test;
 use smallvec::SmallVec;
-use term::{Atom, FunctionName, recurse};
+use term::{Atom, FunctionName, Term, recurse};
 
 use super::clauses::{Choice, Site};
 use super::known::{Known, Value};
 use super::report::{Fate, Need};
+use super::warning::Warning;
 use super::{Context, Failing, Operands, Residue, Simplifier};
 use crate::nodes::{Exprs, Nodes};
 use crate::ops::{Comparison, Line};
-use crate::tree::{Callee, Case, Clause, Expr, Failure, Op, Receive, Try, Var};
+use crate::tree::{Callee, Case, Clause, Expr, Failure, Op, Pattern, Receive, Try, Var};
 
 impl<'a> Simplifier<'a, '_> {
     pub(super) fn and_or_else(
@@ -75,10 +76,13 @@ impl<'a> Simplifier<'a, '_> {
             return self.match_expr(case, var, *subject, need);
         }
         let before = std::mem::take(&mut self.body.residue);
-        let takes_all =
-            case.clauses.iter().any(|clause| clause.patterns.iter().all(|pattern| pattern.is_irrefutable()));
+        let takes_all = case
+            .clauses
+            .iter()
+            .any(|clause| clause.guards.is_empty() && matches!(clause.patterns, [only] if only.is_irrefutable()));
         let if_raising = if takes_all { Known::MayFail } else { Known::Computed };
-        let subjects: Operands = case.subjects.iter().map(|&subject| self.subject(subject, if_raising)).collect();
+        let mut subjects = Operands::default();
+        case.subjects.iter().for_each(|&subject| subjects.push(self.subject(subject, if_raising)));
         let of_subjects = self.body.residue.min(Residue::Harmless);
         self.body.residue = self.body.residue.max(before);
         let is_boolean =
@@ -138,8 +142,16 @@ impl<'a> Simplifier<'a, '_> {
     fn match_expr(&mut self, case: &'a Case<'a>, var: Var, subject: Expr<'a>, need: Need) -> Value<'a> {
         let Value { code, known } = self.subject(subject, Known::MayFail);
         self.learn(var, known);
-        let is_boolean = self.is_written_test(subject) && known.is_unknown();
+        let is_boolean = (known.is_unknown() || subject.is_data()) && self.is_written_test(subject);
         let choice = self.clauses(Site { is_boolean, ..Site::at(case.at) }, &[known], case.clauses, need.of_parts());
+        // In the place of parts that exclude each other, erlc matches a tuple of them.
+        if let (Clause { at, patterns: [Pattern::Both(_) | Pattern::Map(_)], .. }, Known::Constant(Term::Atom(_))) =
+            (choice.clauses[0], known)
+            && at.is_generated()
+            && case.failure == Failure::Badmatch
+        {
+            self.report.now(case.at, Warning::NoClause);
+        }
         match choice.known {
             Known::Fails if case.failure == Failure::Escape => self.fails(Failing::Perhaps, Fate::DROPPED),
             // If a value that only erlc can compute did not match, erlc would warn of that.
@@ -229,7 +241,10 @@ impl<'a> Simplifier<'a, '_> {
     pub(super) fn after(&mut self, line: Line, [body, after]: [Expr<'a>; 2]) -> Value<'a> {
         let body = self.protected(body);
         let after = self.own_body(after, self.report.fate, Need::Nobody);
-        let known = if matches!(body.known, Known::Computed) { body.known } else { Known::MayFail };
+        let known = match (body.known, after.known) {
+            (Known::Computed, _) | (Known::Constant(_), Known::Constant(_)) => body.known,
+            _ => Known::MayFail,
+        };
         Value { code: Expr::After(self.alloc((line, [body.code, after.code]))), known }
     }
 

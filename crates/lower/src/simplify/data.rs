@@ -39,22 +39,22 @@ impl<'a> Simplifier<'a, '_> {
         let code = match op {
             // This is what keeps a comprehension that is run for its effects from building a list.
             _ if need.is_none() && literals(&parts.code).is_none() => self.sequence(&parts.code),
-            _ if !self.may_join(&parts.code, before) => self.apply(Line::NONE, op, &parts.code),
-            Op::Tuple => self.tuple(&parts.code),
-            _ => self.list(&parts.code),
+            Op::Tuple if literals(&parts.code).is_some() && self.may_join(&parts.code, before) => {
+                self.tuple(&parts.code)
+            }
+            Op::List
+                if matches!(parts.code[..], [.., Expr::Literal(_), Expr::Literal(_)])
+                    && self.may_join(&parts.code, before) =>
+            {
+                self.list(&parts.code)
+            }
+            _ => self.reapply(origin.expr, &parts.code),
         };
         let shape = if let Op::Tuple = op { Known::Tuple } else { Known::List };
         Value { code, known: self.made_of(code, &parts.known, || self.knowing(shape(self.slice(&parts.known)))) }
     }
 
-    pub(super) fn map(
-        &mut self,
-        origin: &Origin<'a>,
-        line: Line,
-        exact: &'a [bool],
-        parts: &[Expr<'a>],
-        need: Need,
-    ) -> Value<'a> {
+    pub(super) fn map(&mut self, origin: &Origin<'a>, exact: &'a [bool], parts: &[Expr<'a>], need: Need) -> Value<'a> {
         self.check_keys(&parts[1..]);
         let before = self.substitutions;
         let parts = self.operands(parts, Need::Surely);
@@ -65,7 +65,7 @@ impl<'a> Simplifier<'a, '_> {
         }
         let folded = literals(&parts.code).filter(|_| self.may_join(&parts.code, before));
         let folded = folded.and_then(|mut values| fold::map(&values.next()?, exact, values));
-        let code = folded.map_or_else(|| self.apply(line, Op::PutMap(exact), &parts.code), |map| self.literal(map));
+        let code = folded.map_or_else(|| self.reapply(origin.expr, &parts.code), |map| self.literal(map));
         let known = match base {
             Known::Constant(base) if base.as_map().is_none() => {
                 self.report.now(origin.at, Warning::MapUpdate);
@@ -91,14 +91,14 @@ impl<'a> Simplifier<'a, '_> {
 
     /// Simplifies the check of a tuple record. Gives the checked value, what is known of it before, and how it fits.
     pub(super) fn checked_record(&mut self, check: Expr<'a>) -> (Value<'a>, Known<'a>, Fit) {
-        let Expr::Apply(&(line, op @ Op::Require(Test::Tagged(tag, size), _)), &[record]) = check else {
+        let Expr::Apply(&(_, Op::Require(Test::Tagged(tag, size), _)), &[record]) = check else {
             unreachable!("a tuple record is checked before it is used")
         };
         let record = self.subject(record, Known::MayFail);
         let fit = fits_record(tag, size, record.known);
         let code = match record.code {
             Expr::Literal(_) if fit == Fit::Always => record.code,
-            _ => self.apply(line, op, &[record.code]),
+            _ => self.reapply(check, &[record.code]),
         };
         let known = match fit {
             Fit::Never => Known::Fails,
@@ -109,11 +109,11 @@ impl<'a> Simplifier<'a, '_> {
         (Value { code, known }, record.known, fit)
     }
 
-    pub(super) fn record_field(&mut self, origin: &Origin<'a>, line: Line, index: u32, check: Expr<'a>) -> Value<'a> {
+    pub(super) fn record_field(&mut self, origin: &Origin<'a>, index: u32, check: Expr<'a>) -> Value<'a> {
         let (checked, record, fit) = self.checked_record(check);
         let code = match checked.code {
             Expr::Literal(Term::Tuple(elements)) => Expr::Literal(&elements[index as usize]),
-            record => self.apply(line, Op::Element(index), &[record]),
+            record => self.reapply(origin.expr, &[record]),
         };
         // In a guard erlc calls `element/2`, which it folds only for a constant.
         let known = match record {
@@ -130,14 +130,7 @@ impl<'a> Simplifier<'a, '_> {
         Value { code, known }
     }
 
-    pub(super) fn record_update(
-        &mut self,
-        origin: &Origin<'a>,
-        line: Line,
-        size: u32,
-        parts: &[Expr<'a>],
-        need: Need,
-    ) -> Value<'a> {
+    pub(super) fn record_update(&mut self, origin: &Origin<'a>, parts: &[Expr<'a>], need: Need) -> Value<'a> {
         let (check, pairs) = parts.split_last().expect("an update has its record last");
         let before = self.substitutions;
         let mut parts = self.operands(pairs, Need::Surely);
@@ -154,7 +147,7 @@ impl<'a> Simplifier<'a, '_> {
                 }
                 self.tuple(&elements)
             }
-            _ => self.apply(line, Op::UpdateTuple(size), &parts.code),
+            _ => self.reapply(origin.expr, &parts.code),
         };
         let known = match (fit, record) {
             (Fit::Never, Known::List(_)) => Known::Computed,
@@ -178,7 +171,6 @@ impl<'a> Simplifier<'a, '_> {
     pub(super) fn native_record(
         &mut self,
         origin: &Origin<'a>,
-        line: Line,
         op: Op<'a>,
         parts: &[Expr<'a>],
         need: Need,
@@ -196,7 +188,7 @@ impl<'a> Simplifier<'a, '_> {
                 Known::Computed
             }
         };
-        Value { code: self.apply(line, op, &parts.code), known }
+        Value { code: self.reapply(origin.expr, &parts.code), known }
     }
 
     /// A test that `translate` wrote, which is one for a record unless nothing is known of it.

@@ -11,7 +11,7 @@ use crate::ops::{Bif, Line, Test};
 use crate::tree::{Callee, Clause, Expr, Op, Pattern, Var};
 
 /// Variables, each with the tag and size of a tuple record.
-type Records = SmallVec<[(Var, Atom, u32); 2]>;
+pub(super) type Records = SmallVec<[(Var, Atom, u32); 2]>;
 
 /// What is known of a guard.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +70,9 @@ fn required_records(test: Expr, is_whole: bool, found: &mut Records) {
 impl<'a> Simplifier<'a, '_> {
     /// Moves the record tests of a guard into the patterns, where one dispatch serves many clauses.
     pub(super) fn patterns_with_records(&mut self, clause: &Clause<'a>) -> (&'a [Pattern<'a>], Records) {
+        if clause.guards.is_empty() {
+            return (clause.patterns, Records::new());
+        }
         let mut alternatives = clause.guards.iter().map(|tests| {
             let mut found = Records::new();
             tests.iter().for_each(|&test| required_records(test, true, &mut found));
@@ -111,7 +114,8 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     /// Simplifies all that a clause tests once its patterns have matched.
-    pub(super) fn guard(&mut self, clause: &mut Clause<'a>) -> Truth {
+    pub(super) fn guard(&mut self, clause: &mut Clause<'a>, records: Records) -> Truth {
+        self.records = records;
         let mut truth = self.equalities(clause);
         if !clause.guards.is_empty() {
             let mut any = Truth::Known(false);
@@ -125,6 +129,7 @@ impl<'a> Simplifier<'a, '_> {
             }
             truth = truth.join(any, |a, b| a & b);
         }
+        self.records.clear();
         truth
     }
 

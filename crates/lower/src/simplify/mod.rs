@@ -26,14 +26,14 @@ mod warning;
 
 use diagnostic::{Location, Problem};
 use smallvec::SmallVec;
-use term::{Atom, Term, recurse};
+use term::{Term, recurse};
 
 use self::clauses::Site;
 use self::known::{Known, Value};
 use self::report::{Fate, Need, Report};
 use self::warning::Warning;
 use crate::fold;
-use crate::nodes::{Arena, Exprs, Nodes};
+use crate::nodes::{Arena, Nodes};
 use crate::ops::Line;
 use crate::options::Options;
 use crate::tree::{Expr, Function, FunctionId, Kind, Module, Op, Origin, Var};
@@ -51,6 +51,7 @@ pub(crate) fn module<'a>(module: &mut Module<'a>, options: &'a Options, arena: &
         known: vec![Known::Variable; variables],
         learned: Vec::new(),
         substitutions: 0,
+        nowhere: Origin::unwritten(Expr::Sequence(&[])),
         body: Body::default(),
         context: Context::Body,
         kept_call: None,
@@ -77,12 +78,14 @@ struct Simplifier<'a, 'm> {
     learned: Vec<Var>,
     /// Counts the variables that have been replaced by their constants.
     substitutions: u32,
+    /// The origin of what has none.
+    nowhere: Origin<'a>,
     body: Body,
     context: Context,
     /// A call whose result erlc does not bind first, and which it therefore treats in other ways.
     kept_call: Option<Location>,
     /// The variables that the guard at hand takes for tuple records, and that its clause's patterns now test.
-    records: SmallVec<[(Var, Atom, u32); 2]>,
+    records: guards::Records,
     report: Report<'a>,
 }
 
@@ -133,22 +136,17 @@ impl Residue {
 /// Some simplified expressions, and what is known of each.
 #[derive(Default)]
 struct Operands<'a> {
-    code: Exprs<'a>,
-    known: SmallVec<[Known<'a>; 8]>,
-}
-
-impl<'a> FromIterator<Value<'a>> for Operands<'a> {
-    fn from_iter<I: IntoIterator<Item = Value<'a>>>(values: I) -> Self {
-        let mut operands = Operands::default();
-        for Value { code, known } in values {
-            operands.code.push(code);
-            operands.known.push(known);
-        }
-        operands
-    }
+    code: SmallVec<[Expr<'a>; 5]>,
+    known: SmallVec<[Known<'a>; 5]>,
 }
 
 impl<'a> Operands<'a> {
+    #[inline]
+    fn push(&mut self, Value { code, known }: Value<'a>) {
+        self.code.push(code);
+        self.known.push(known);
+    }
+
     fn may_be_constant(&self) -> bool {
         self.known.iter().all(|known| known.may_be_constant())
     }
@@ -158,10 +156,8 @@ impl<'a> Operands<'a> {
         are_constant.then(|| self.known.iter().filter_map(|known| known.constant()).cloned().collect())
     }
 
-    fn skip(mut self, count: usize) -> Self {
-        self.code.drain(..count);
-        self.known.drain(..count);
-        self
+    fn skip(&self, count: usize) -> Self {
+        Operands { code: self.code[count..].into(), known: self.known[count..].into() }
     }
 }
 
@@ -222,7 +218,7 @@ impl<'a> Simplifier<'a, '_> {
                 Value { known: Known::Computed, ..self.own_body(origin.expr, self.report.fate, Need::Surely) }
             }
             Expr::At(origin) => recurse(|| self.compound(origin, need)),
-            _ => recurse(|| self.compound(&Origin::unwritten(expr), need)),
+            _ => recurse(|| self.compound(&Origin { expr, ..self.nowhere }, need)),
         }
     }
 
@@ -259,11 +255,11 @@ impl<'a> Simplifier<'a, '_> {
     ) -> Value<'a> {
         match op {
             Op::Tuple | Op::List => self.data(origin, op, arguments, need),
-            Op::PutMap(exact) => self.map(origin, line, exact, arguments, need),
+            Op::PutMap(exact) => self.map(origin, exact, arguments, need),
             Op::Binary(segments) => self.binary(origin, line, segments, arguments, need),
-            Op::Element(index) => self.record_field(origin, line, index, arguments[0]),
-            Op::UpdateTuple(size) => self.record_update(origin, line, size, arguments, need),
-            Op::MakeRecord(_) | Op::UpdateRecord(_) => self.native_record(origin, line, op, arguments, need),
+            Op::Element(index) => self.record_field(origin, index, arguments[0]),
+            Op::UpdateTuple(_) => self.record_update(origin, arguments, need),
+            Op::MakeRecord(_) | Op::UpdateRecord(_) => self.native_record(origin, op, arguments, need),
             Op::Require(..) => self.checked_record(origin.expr).0,
             Op::Test(test) => self.generated_test(line, test, arguments),
             Op::Closure(id) => self.closure(origin, id, need),
@@ -271,7 +267,7 @@ impl<'a> Simplifier<'a, '_> {
             Op::Bif(_) | Op::RecordField(..) | Op::Fail(_) | Op::Stacktrace | Op::Cover(_) => {
                 let operands = self.operands(arguments, Need::Surely);
                 let known = if let Op::Fail(_) = op { Known::Fails } else { Known::Computed };
-                Value { code: self.apply(line, op, &operands.code), known }
+                Value { code: self.reapply(origin.expr, &operands.code), known }
             }
         }
     }
@@ -305,11 +301,14 @@ impl<'a> Simplifier<'a, '_> {
 
     /// Records what a variable is bound to. Copies of a large constant would cost more than they save.
     fn learn(&mut self, var: Var, known: Known<'a>) {
+        if known.is_unknown() {
+            return;
+        }
         self.known[var.index()] = match known {
             Known::Constant(term) if !fold::is_small([term]) => Known::Vague,
             _ => known.in_variable(),
         };
-        self.learned.extend((!known.is_unknown()).then_some(var));
+        self.learned.push(var);
     }
 
     /// `Var = Value`, with all that is known of the value.
@@ -345,7 +344,11 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     fn operands(&mut self, exprs: &[Expr<'a>], need: Need) -> Operands<'a> {
-        exprs.iter().map(|&expr| self.operand(expr, need)).collect()
+        let mut operands = Operands::default();
+        for &expr in exprs {
+            operands.push(self.operand(expr, need));
+        }
+        operands
     }
 
     /// Makes a value a step of the body, before those that use it.

@@ -17,6 +17,8 @@ use crate::ops::SegmentKind;
 use crate::tree::{Clause, Expr, Pattern, SegmentPattern, Size};
 
 const STEPS_PER_CLAUSE: usize = 512;
+/// Up to this many, it is quicker to first rule out each pair.
+const FEW_CLAUSES: usize = 16;
 
 type Pairs<'a> = Vec<(Expr<'a>, Pattern<'a>)>;
 
@@ -133,15 +135,40 @@ fn has_key(pairs: &[(Expr, Pattern)], key: Expr) -> bool {
     pairs.iter().any(|(other, _)| same_key(key, *other))
 }
 
+/// Whether `earlier` may match all that `later` does, judging by this many levels.
+fn may_cover(earlier: &Pattern, later: &Pattern, depth: u8) -> bool {
+    use Pattern::{Bind, Both, Cons, Literal, Tuple, Wildcard};
+    match (earlier, later) {
+        _ if depth == 0 => true,
+        (Wildcard | Bind(_), _) | (_, Both(_)) => true,
+        (Both(sides), _) => sides.iter().all(|side| may_cover(side, later, depth - 1)),
+        (_, Wildcard | Bind(_)) => false,
+        (Literal(a), Literal(b)) => a == b,
+        (Cons(a), Cons(b)) => may_cover(&a[0], &b[0], depth - 1) && may_cover(&a[1], &b[1], depth - 1),
+        (Tuple(size, a), Tuple(other, b)) => {
+            let opposite = |index| b.binary_search_by_key(index, |part| part.0).map_or(&Wildcard, |found| &b[found].1);
+            size == other && a.iter().all(|(index, part)| may_cover(part, opposite(index), depth - 1))
+        }
+        (Cons(_), Literal(term)) => matches!(term, Term::Cons(_)),
+        (Tuple(..), Literal(term)) => matches!(term, Term::Tuple(_)),
+        (Literal(term), _) => matches!(term, Term::Cons(_) | Term::Tuple(_)),
+        _ => std::mem::discriminant(earlier) == std::mem::discriminant(later),
+    }
+}
+
 /// Where each clause that cannot be reached stands, and where the clause that hides it does.
-pub(super) fn shadowed<'a>(
-    clauses: impl ExactSizeIterator<Item = &'a Clause<'a>>,
-    release: Release,
-) -> Vec<(Location, Location)> {
+pub(super) fn shadowed<'a>(clauses: &[&'a Clause<'a>], release: Release) -> Vec<(Location, Location)> {
+    let hides = |earlier: &Clause, later: &Clause| {
+        earlier.guards.is_empty() && earlier.patterns.iter().zip(later.patterns).all(|(a, b)| may_cover(a, b, 3))
+    };
+    let is_suspect = |index: usize| clauses[..index].iter().any(|earlier| hides(earlier, clauses[index]));
+    if clauses.len() <= FEW_CLAUSES && !(1..clauses.len()).any(is_suspect) {
+        return Vec::new();
+    }
     let mut search = Search { release, steps: STEPS_PER_CLAUSE * clauses.len(), found: Vec::new() };
     let row =
         |clause: &'a Clause<'a>| Row { clause, cells: clause.patterns.iter().rev().copied().map(Cell::of).collect() };
-    search.rows(&mut clauses.map(row).collect::<SmallVec<[Row; 4]>>(), None);
+    search.rows(&mut clauses.iter().copied().map(row).collect::<SmallVec<[Row; 4]>>(), None);
     search.found
 }
 

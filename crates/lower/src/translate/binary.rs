@@ -10,7 +10,7 @@ use super::Lowerer;
 use super::pattern::Head;
 use crate::construction::Construction;
 use crate::nodes::Nodes;
-use crate::ops::{Format, Line, Segment, SegmentKind};
+use crate::ops::{Format, Segment, SegmentKind};
 use crate::tree::{Expr, Origin, Pattern, SegmentPattern, Size, unwritten};
 
 /// The format that a segment's specifiers and their defaults give, and its default size.
@@ -47,7 +47,7 @@ impl<'a> Lowerer<'a> {
             match (value, size) {
                 (None, _) => {
                     let size = if size.as_literal().is_some() { size } else { self.written(unwritten(), size) };
-                    self.push_text(line, &mut binary, segment, text.map_or("", |text| text), size);
+                    self.push_text(at, &mut binary, segment, text.map_or("", |text| text), size);
                 }
                 (Some(value), _) if is_constant => binary.push(self, segment, value, size),
                 (Some(value), Expr::Literal(_)) => binary.push_apart(self, segment, value, size),
@@ -80,7 +80,7 @@ impl<'a> Lowerer<'a> {
     /// A string is a segment for each of its characters.
     fn push_text(
         &mut self,
-        line: Line,
+        at: Location,
         binary: &mut Construction<'a>,
         segment: Segment,
         text: &str,
@@ -94,8 +94,8 @@ impl<'a> Lowerer<'a> {
             // Nothing is added, but the size must still be valid.
             let mut probe = Construction::default();
             probe.push(self, segment, self.literal(0), size);
-            if let probe @ Expr::Apply(..) = probe.finish(self, line) {
-                let nothing = self.sequence(&[probe, self.literal(Bits::default())]);
+            if let probe @ Expr::Apply(..) = probe.finish(self, self.line(at)) {
+                let nothing = self.sequence(&[self.as_written_only(at, probe), self.literal(Bits::default())]);
                 binary.push(self, Segment { format: Format::BITSTRING, ..segment }, nothing, self.literal(Term::Nil));
             }
         }

@@ -8,7 +8,7 @@ use super::Lowerer;
 use super::scope::Meaning;
 use crate::declarations::Home;
 use crate::nodes::{Exprs, Nodes};
-use crate::ops::{Bif, Comparison, Line, Test};
+use crate::ops::{Bif, Comparison, Line, Test, has_known_functions};
 use crate::tree::{Callee, Clause, Expr, Failure, Kind, Op};
 use crate::{coverage, names};
 
@@ -98,6 +98,9 @@ impl<'a> Lowerer<'a> {
         arguments: &[Expr<'a>],
     ) -> Expr<'a> {
         let line = self.line(at);
+        if !has_known_functions(module) {
+            return self.call_remote(line, module, function, arguments);
+        }
         let inlines = self.options.inline_list_funcs && module == atom!("lists");
         let as_loop = inlines.then(|| self.list_function(line, function, arguments)).flatten();
         as_loop.unwrap_or_else(|| self.written(at, self.call_remote(line, module, function, arguments)))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Bif, Outcome, badarg};
-use crate::{Atom, Bits, Map, Mfa, Term, atom};
+use crate::{Atom, Bits, Map, Mfa, Term, atom, segment};
 
 pub(super) fn test(name: &str, arity: u32) -> Option<Bif> {
     macro_rules! is {
@@ -112,6 +112,10 @@ pub(super) fn bif(name: &str, arity: u32) -> Option<Bif> {
         ("integer_to_list", 1) => |a| Ok(Term::string(&decimal(&a[0])?)),
         ("integer_to_binary", 1) => |a| Ok(Term::binary(decimal(&a[0])?)),
         ("binary_to_list", 1) => |a| Ok(Term::list(a[0].as_binary().ok_or_else(badarg)?.iter().map(|&b| b.into()))),
+        ("list_to_binary", 1) => |a| match &a[0] {
+            list @ (Term::Nil | Term::Cons(_)) => segment::concatenate(list, false).map(Term::from).ok_or_else(badarg),
+            _ => Err(badarg()),
+        },
         ("make_fun", 3) => |a| match a[2] {
             Term::Integer(arity @ 0..=255) => {
                 Ok(Mfa { module: atom(&a[0])?, function: atom(&a[1])?, arity: arity as u32 }.into())
