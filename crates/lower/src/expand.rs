@@ -9,11 +9,9 @@
 use std::mem;
 
 use diagnostic::Location;
-use erl_parse::ast::{
-    BinaryOp, Clause, Comprehension, Expr, ExprKind, Form, GeneratorPattern, MapField, Qualifier, Record, RecordName,
-    Template,
-};
+use erl_parse::ast::{BinaryOp, Clause, Expr, ExprKind, Form, Qualifier, Record, RecordName};
 use erl_parse::internal::is_auto_imported;
+use erl_parse::visit_mut::{VisitorMut, walk_expr, walk_qualifier};
 use term::{Atom, FunctionName, Term, atom, recurse};
 
 use crate::declarations::{Declarations, Home, Initial, TupleRecord};
@@ -28,11 +26,12 @@ enum Context {
 
 /// The forms without tuple records, and with the module of every call that leaves it out.
 pub fn expand(forms: &[Form], options: &Options) -> Vec<Form> {
-    let mut expander = Expander { options, declared: &Declarations::new(forms, options), variables: 0 };
+    let mut expander =
+        Expander { options, declared: &Declarations::new(forms, options), context: Context::Body, variables: 0 };
     let mut expanded = forms.to_vec();
     for form in &mut expanded {
         if let Form::Function(function) = form {
-            expander.clauses(&mut function.clauses);
+            function.clauses.iter_mut().for_each(|clause| expander.clause(clause));
         }
     }
     expanded
@@ -41,16 +40,13 @@ pub fn expand(forms: &[Form], options: &Options) -> Vec<Form> {
 struct Expander<'a> {
     options: &'a Options,
     declared: &'a Declarations<'a>,
+    context: Context,
     variables: u32,
 }
 
-impl Expander<'_> {
-    fn clauses(&mut self, clauses: &mut [Clause]) {
-        for clause in clauses {
-            self.each(&mut clause.patterns, Context::Pattern);
-            clause.guards.iter_mut().flatten().for_each(|test| self.guard_test(test));
-            self.each(&mut clause.body, Context::Body);
-        }
+impl VisitorMut for Expander<'_> {
+    fn pattern(&mut self, pattern: &mut Expr) {
+        self.within(Context::Pattern, pattern);
     }
 
     fn guard_test(&mut self, test: &mut Expr) {
@@ -59,116 +55,40 @@ impl Expander<'_> {
         {
             callee.kind = ExprKind::Atom(modern);
         }
-        self.expr(test, Context::Guard);
+        self.within(Context::Guard, test);
     }
 
-    fn each<'e>(&mut self, exprs: impl IntoIterator<Item = &'e mut Expr>, context: Context) {
-        exprs.into_iter().for_each(|expr| self.expr(expr, context));
+    fn qualifier(&mut self, qualifier: &mut Qualifier) {
+        match qualifier {
+            Qualifier::Filter(test) if self.declared.is_guard_test(test) => self.guard_test(test),
+            _ => walk_qualifier(self, qualifier),
+        }
     }
 
-    fn expr(&mut self, expr: &mut Expr, context: Context) {
-        let build = Builder(expr.at);
-        if let Some(replacement) = self.replacement(&mut expr.kind, &build, context) {
+    fn expr(&mut self, expr: &mut Expr) {
+        if let Some(replacement) = self.replacement(&mut expr.kind, &Builder(expr.at), self.context) {
             *expr = replacement;
         }
-        recurse(|| self.children(&mut expr.kind, context));
-    }
-
-    fn children(&mut self, kind: &mut ExprKind, context: Context) {
         // Within a pattern, map keys and segment sizes are guard expressions.
-        let computed = if context == Context::Pattern { Context::Guard } else { context };
-        match kind {
-            ExprKind::Cons(left, right) | ExprKind::BinaryOp(_, left, right) | ExprKind::Remote(left, right) => {
-                self.each([&mut **left, right], context);
-            }
-            ExprKind::Match(pattern, value) | ExprKind::MaybeMatch(pattern, value) => {
-                self.expr(pattern, Context::Pattern);
-                self.expr(value, context);
-            }
-            ExprKind::UnaryOp(_, operand) | ExprKind::Catch(operand) | ExprKind::RecordField(operand, ..) => {
-                self.expr(operand, context)
-            }
-            ExprKind::Tuple(items) | ExprKind::Block(items) => self.each(items, context),
-            ExprKind::Call(callee, arguments) => self.each([&mut **callee].into_iter().chain(arguments), context),
-            ExprKind::Map(base, fields) => {
-                self.each(base.as_deref_mut(), context);
-                for MapField { key, value, .. } in fields {
-                    self.expr(key, computed);
-                    self.expr(value, context);
-                }
-            }
-            ExprKind::Binary(segments) => {
-                for segment in segments {
-                    self.expr(&mut segment.value, context);
-                    self.each(segment.size.as_deref_mut(), computed);
-                }
-            }
-            ExprKind::Record(record) => {
-                self.each(record.base.iter_mut().chain(record.fields.iter_mut().map(|field| &mut field.value)), context)
-            }
-            ExprKind::If(clauses) | ExprKind::Fun(_, clauses) => self.clauses(clauses),
-            ExprKind::Case(subject, clauses) => {
-                self.expr(subject, context);
-                self.clauses(clauses);
-            }
-            ExprKind::Receive(clauses, timeout) => {
-                self.clauses(clauses);
-                timeout
-                    .iter_mut()
-                    .for_each(|timeout| self.each([&mut timeout.time].into_iter().chain(&mut timeout.body), context));
-            }
-            ExprKind::Try(parts) => {
-                self.each(parts.body.iter_mut().chain(&mut parts.after), context);
-                self.clauses(&mut parts.clauses);
-                self.clauses(&mut parts.handlers);
-            }
-            ExprKind::Maybe(body, otherwise) => {
-                self.each(body, context);
-                otherwise.iter_mut().for_each(|otherwise| self.clauses(&mut otherwise.clauses));
-            }
-            ExprKind::Comprehension(comprehension) => self.comprehension(comprehension),
-            ExprKind::Var(_)
-            | ExprKind::Atom(_)
-            | ExprKind::Integer(_)
-            | ExprKind::BigInteger(_)
-            | ExprKind::Char(_)
-            | ExprKind::Float(_)
-            | ExprKind::String(_)
-            | ExprKind::Nil
-            | ExprKind::RecordIndex(..)
-            | ExprKind::LocalFun(_)
-            | ExprKind::ExternalFun(_) => {}
+        match &mut expr.kind {
+            ExprKind::Map(_, fields) if self.context == Context::Pattern => fields.iter_mut().for_each(|field| {
+                self.within(Context::Guard, &mut field.key);
+                self.pattern(&mut field.value);
+            }),
+            ExprKind::Binary(segments) if self.context == Context::Pattern => segments.iter_mut().for_each(|segment| {
+                self.pattern(&mut segment.value);
+                segment.size.iter_mut().for_each(|size| self.within(Context::Guard, size));
+            }),
+            _ => walk_expr(self, expr),
         }
     }
+}
 
-    fn comprehension(&mut self, comprehension: &mut Comprehension) {
-        self.qualifiers(&mut comprehension.qualifiers);
-        match &mut comprehension.template {
-            Template::List(elements) => self.each(elements, Context::Body),
-            Template::Binary(bits) => self.expr(bits, Context::Body),
-            Template::Map(fields) => {
-                self.each(fields.iter_mut().flat_map(|field| [&mut field.key, &mut field.value]), Context::Body)
-            }
-        }
-    }
-
-    fn qualifiers(&mut self, qualifiers: &mut [Qualifier]) {
-        for qualifier in qualifiers {
-            match qualifier {
-                Qualifier::Zip(_, zipped) => self.qualifiers(zipped),
-                Qualifier::Filter(test) if self.declared.is_guard_test(test) => self.guard_test(test),
-                Qualifier::Filter(test) => self.expr(test, Context::Body),
-                Qualifier::Generator(generator) => {
-                    self.expr(&mut generator.source, Context::Body);
-                    match &mut generator.pattern {
-                        GeneratorPattern::List(pattern) | GeneratorPattern::Binary(pattern) => {
-                            self.expr(pattern, Context::Pattern)
-                        }
-                        GeneratorPattern::Map(field) => self.each([&mut field.key, &mut field.value], Context::Pattern),
-                    }
-                }
-            }
-        }
+impl Expander<'_> {
+    fn within(&mut self, context: Context, expr: &mut Expr) {
+        let outer = mem::replace(&mut self.context, context);
+        recurse(|| self.expr(expr));
+        self.context = outer;
     }
 
     /// What a node becomes. Its parts are expanded afterwards.
