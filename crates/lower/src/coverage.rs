@@ -215,8 +215,14 @@ impl Coverage {
         let other = self.variable(at);
         let error = node(ExprKind::Remote(atom(Atom::ERLANG).into(), atom(Atom::ERROR).into()));
         let raise = ExprKind::Call(error.into(), vec![node(ExprKind::Tuple(vec![atom(Atom::BADARG), other.clone()]))]);
-        let clauses = [(at, atom(Atom::TRUE), yes), (at, atom(Atom::FALSE), no), (at.generated(), other, node(raise))];
-        let clause = |(at, pattern, body)| Clause { at, patterns: vec![pattern], guards: Vec::new(), body: vec![body] };
+        // The VM merges counters of a line that follow each other, so the branches must lie in erlc's order. A guard
+        // keeps `false` out of the switch on `true`, which would put it first.
+        let is_false = ExprKind::BinaryOp(BinaryOp::ExactEqual, other.clone().into(), atom(Atom::FALSE).into());
+        let guard = vec![vec![Expr::new(at.generated(), is_false)]];
+        let clauses =
+            [(atom(Atom::TRUE), Vec::new(), yes), (other.clone(), guard, no), (other, Vec::new(), node(raise))];
+        let clause =
+            |(pattern, guards, body)| Clause { at: at.generated(), patterns: vec![pattern], guards, body: vec![body] };
         node(ExprKind::Case(left, clauses.map(clause).into()))
     }
 

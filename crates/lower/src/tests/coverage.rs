@@ -45,10 +45,10 @@ fn an_operand_on_its_own_line_is_counted() {
           <true> ->
             Cover(2)()
             f(V0)
-          <false> ->
+          <V1> when erlang:'=:='(V1, false) ->
             false
-          <V1> ->
-            erlang:error(Tuple(badarg, V1))
+          <V2> ->
+            erlang:error(Tuple(badarg, V2))
         end else CaseClause
     end
     ");
