@@ -137,15 +137,11 @@ mod tests {
         }
         let plan = r#"#{root => "@", cache => "@/.ecc/cache", otp_root => "@", code_path => [], force => false,
             groups => [#{output => "@/ebin", options => [], first => [], folders => [{"@/lib", true}]}]}"#;
-        insta::assert_snapshot!(reply(&format!("{{1, {}}}", plan.replace('@', &root))).to_string().replace(&root, ""), @r#"
-        {ok,[#{log => <<>>,output => "/ebin/m.beam",problems => [{warning,"/lib/m.erl",{2,1},<<"function f/0 is unused">>}],source => "/lib/m.erl",state => compiled}],[]}
-        "#);
+        insta::assert_snapshot!(reply(&format!("{{1, {}}}", plan.replace('@', &root))).to_string().replace(&root, ""), @r#"{ok,[#{log => <<>>,output => "/ebin/m.beam",problems => [{warning,"/lib/m.erl",{2,1},<<"function f/0 is unused">>}],source => "/lib/m.erl",state => compiled}],[]}"#);
     }
 
     #[test]
     fn a_newer_request_is_refused() {
-        insta::assert_snapshot!(reply("{3, []}"), @r#"
-        {error,<<"the plugin is from a newer ecc; run `ecc setup` again">>}
-        "#);
+        insta::assert_snapshot!(reply("{3, []}"), @r#"{error,<<"the plugin is from a newer ecc; run `ecc setup` again">>}"#);
     }
 }

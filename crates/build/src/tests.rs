@@ -70,9 +70,7 @@ fn lines(plan: &Plan) -> Vec<String> {
 
 #[test]
 fn a_plain_folder_is_compiled_with_debug_info() {
-    assert_snapshot!(Folder::with(&[("src/m.erl", ""), ("src/deep/p.yrl", ""), ("src/.#m.erl", "")]).plan(&[]), @r"
-    ebin <- [src/m.erl src/p.erl] debug_info
-    ");
+    assert_snapshot!(Folder::with(&[("src/m.erl", ""), ("src/deep/p.yrl", ""), ("src/.#m.erl", "")]).plan(&[]), @r"ebin <- [src/m.erl src/p.erl] debug_info");
 }
 
 #[test]
@@ -218,9 +216,7 @@ fn a_workspace_has_the_headers_where_they_really_are_and_writes_nothing() {
     let mut files = vec![folder.0.path().join("test/t.erl"), folder.0.path().join("elsewhere.erl")];
     let workspaces = Workspace::of_files(&mut files, &Settings::new(None)).unwrap();
     let options = workspaces[0].batches[0].options.iter().map(|option| option.to_term().to_string());
-    assert_snapshot!(folder.show(options).replace('\n', " "), @r#"
-    {i,"."} no_spawn_compiler_process debug_info {i,"src"} {d,'TEST'} {i,"src"} {i,"test"} {i,"include"} {i,"."} return
-    "#);
+    assert_snapshot!(folder.show(options).replace('\n', " "), @r#"{i,"."} no_spawn_compiler_process debug_info {i,"src"} {d,'TEST'} {i,"src"} {i,"test"} {i,"include"} {i,"."} return"#);
     assert_eq!(files, [folder.0.path().join("elsewhere.erl")]);
     assert!(!folder.0.path().join("_build").exists());
 }

@@ -154,9 +154,7 @@ mod tests {
 
     #[test]
     fn flags_become_options_in_erlcs_order() {
-        insta::assert_snapshot!(options("+debug_info -DA -D B=1 -I include -Werror -W0"), @r#"
-        [{d,'B',1},{d,'A'},report_errors,{cwd,"/p"},{outdir,"/p/ebin"},{i,"/p/include"},warnings_as_errors,debug_info]
-        "#);
+        insta::assert_snapshot!(options("+debug_info -DA -D B=1 -I include -Werror -W0"), @r#"[{d,'B',1},{d,'A'},report_errors,{cwd,"/p"},{outdir,"/p/ebin"},{i,"/p/include"},warnings_as_errors,debug_info]"#);
     }
 
     #[test]

@@ -155,8 +155,6 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
         }
         let otp = Installation::at(prefix.path()).unwrap();
-        insta::assert_snapshot!(format!("{:?}", (otp.release(), otp.full_version(), otp.architecture())), @r#"
-        (Some(Otp27), Some("27.3.4"), Some("aarch64-apple-darwin24"))
-        "#);
+        insta::assert_snapshot!(format!("{:?}", (otp.release(), otp.full_version(), otp.architecture())), @r#"(Some(Otp27), Some("27.3.4"), Some("aarch64-apple-darwin24"))"#);
     }
 }

@@ -156,8 +156,6 @@ mod tests {
         let reply = r#"{{observed, {undefined}, [{file, <<"data">>}, {module, helper}, anything]}, <<>>}"#;
         let mut reads = Vec::new();
         let rest = observations(compile::parse_term(reply).unwrap(), &mut reads);
-        assert_snapshot!(format!("{rest} {reads:?}"), @r#"
-        {{undefined},<<>>} [File("data"), Module('helper'), Anything]
-        "#);
+        assert_snapshot!(format!("{rest} {reads:?}"), @r#"{{undefined},<<>>} [File("data"), Module('helper'), Anything]"#);
     }
 }

@@ -254,8 +254,6 @@ mod tests {
               all:: app headers\nheaders: include/made.hrl\nshop.d:: src/a.erl\nclean: old.txt\napp: FLAGS = x.y\n",
         );
         let (files, needs) = (answer.words("ERL_FILES").collect::<Vec<_>>(), &answer.prerequisites);
-        insta::assert_snapshot!(format!("{files:?} {needs:?}"), @r#"
-        ["src/a.erl", "src/b.erl"] ["include/made.hrl"]
-        "#);
+        insta::assert_snapshot!(format!("{files:?} {needs:?}"), @r#"["src/a.erl", "src/b.erl"] ["include/made.hrl"]"#);
     }
 }
