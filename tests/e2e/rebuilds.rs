@@ -275,11 +275,13 @@ fn random_edits(seed: u64, steps: usize, with_transforms: bool) {
         let rival = (random.below(4) == 0).then(|| Running::build(&sandbox, &[], Stdio::null()));
         let status = sandbox.ecc(&["build"]).status;
         rival.into_iter().for_each(|mut rival| assert_eq!(rival.0.wait().unwrap().code(), Some(status)));
-        let outputs = files_in(&sandbox.path("_build/default"));
+        let mut outputs = files_in(&sandbox.path("_build/default"));
         let (_, messages, _) = build(&sandbox);
 
         fs::rename(sandbox.path("_build"), sandbox.path("kept")).unwrap();
         let clean = build(&sandbox);
+        // ecc did not write these, so they stay when their modules fail.
+        outputs.retain(|path, bytes| bytes != b"damaged" || clean.2.contains_key(path));
         let context = format!("seed {seed}, step {step}: {history:#?}");
         assert_eq!(
             (status, &messages, Vec::from_iter(outputs.keys())),
