@@ -83,6 +83,7 @@ fn json_has_a_line_with_spans_for_each_problem() {
             "location": {"line": 3, "column": 20}, "span": span(20, 23),
             "labels": [{"file": "m.erl", "span": span(3, 6), "message": "the outer variable is bound here"}],
             "hint": "this is a new variable; to compare with the outer one, use another name and a test",
+            "term": "{{3,20},erl_lint,{shadowed_var,'Big','fun'}}",
         })
     );
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, ThreadId};
 use std::{fs, io};
 
-use compile::{Compiler, Environment, Files, Inputs, Outcome, Transformed};
+use compile::{Compiler, Environment, Files, Inputs, Options, Outcome, Transformed};
 use diagnostic::{Problem, Severity};
 use erl_parse::ast::Form;
 use otp::Read;
@@ -79,7 +79,10 @@ fn compile(
     };
     let files: Vec<_> = todo.iter().map(|job| (job.spelling.as_path(), &jobs.options[job.options])).collect();
     Ok(Compiler::new(&pass).batch(&files, |index, outcome| {
-        let mut made = pass.finish(todo[index], outcome);
+        let mut made = match settings.falls_back.then(|| pass.cause_to_fall_back(&outcome)).flatten() {
+            Some(cause) => pass.fall_back(todo[index], files[index].1, &cause),
+            None => pass.finish(todo[index], outcome),
+        };
         made.problems.iter_mut().for_each(|problem| pass.place(problem));
         let position = pass.done.fetch_add(1, Ordering::SeqCst);
         lock(&pass.written_at).insert(todo[index].name, Some(position));
@@ -118,6 +121,36 @@ impl Pass<'_> {
                 Made { facts, output: None, problems: [failure.errors, failure.warnings].concat(), log: failure.log }
             }
         }
+    }
+
+    fn cause_to_fall_back(&self, outcome: &Outcome) -> Option<String> {
+        let of_module = || Some(outcome.as_ref().err()?.cause_to_fall_back()?.message.clone());
+        self.observer.otp.installation()?.why_unknown().or_else(of_module)
+    }
+
+    /// There is no telling what OTP's compiler reads, so it gets the module again in every build.
+    fn fall_back(&self, job: &Job, options: &Options, cause: &str) -> Made {
+        let mut made = Made { facts: vec![self.observer.fact(Input::Anything)], ..Made::default() };
+        let mut compile = || -> Result<Digest, Box<dyn std::error::Error>> {
+            if !exec::announce_fall_back(job.name.as_str(), cause) {
+                return Err(cause.into());
+            }
+            let mut erlc = self.observer.otp.erlc_command(options)?;
+            let run = erlc.current_dir(disk::or_here(self.start)).arg(&job.spelling).output()?;
+            made.log = String::from_utf8_lossy(&[run.stdout, run.stderr].concat()).into();
+            let bytes = fs::read(&job.output).ok().filter(|_| run.status.success());
+            let digest = Digest::of(bytes.ok_or("OTP's compiler has not compiled it either")?);
+            self.ledger.enter(&job.output, digest)?;
+            self.observer.written(job.name, &job.output, digest);
+            Ok(digest)
+        };
+        match compile() {
+            Ok(digest) => made.output = Some(digest),
+            Err(why) => {
+                made.problems.push(Problem::error("fall_back", why.to_string()).in_file(job.source.to_string_lossy()))
+            }
+        }
+        made
     }
 
     /// Names the files of a problem so that they can be found from any folder.

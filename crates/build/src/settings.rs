@@ -26,6 +26,8 @@ pub struct Settings {
     pub options: Vec<CompileOption>,
     /// Compile even what is up to date.
     pub force: bool,
+    /// Leave to OTP's compiler what only it can compile, and say so on standard error.
+    pub falls_back: bool,
     /// How the problems will be shown. See [`compile::Options::error_format`].
     pub error_format: diagnostic::Format,
     /// Called after each file that is compiled.
@@ -42,6 +44,7 @@ impl Settings {
             profiles: Vec::new(),
             options: Vec::new(),
             force: false,
+            falls_back: false,
             error_format: diagnostic::Format::Erlc,
             progress: None,
         }

@@ -2,9 +2,9 @@
 //!
 //! A sealed file is a header that names the format, a BLAKE3 hash of the rest, and a bincode body.
 
-use diagnostic::{Label, Location, Problem, Severity};
+use diagnostic::{Label, Location, Problem, Reason, Severity};
 use serde::{Deserialize, Serialize};
-use term::{Atom, FunctionName};
+use term::{Atom, FunctionName, external};
 
 /// The largest body that is read.
 const LIMIT: usize = 1 << 30;
@@ -47,6 +47,8 @@ pub(crate) struct StoredProblem {
     hint: Option<String>,
     labels: Vec<StoredLabel>,
     expansion: Option<StoredLabel>,
+    /// A module, and a descriptor in the external format.
+    reason: Option<(String, Vec<u8>)>,
 }
 
 impl StoredProblem {
@@ -64,6 +66,7 @@ impl StoredProblem {
             hint: problem.hint.clone(),
             labels: problem.labels.iter().map(label).collect(),
             expansion: problem.expansion.as_deref().map(label),
+            reason: problem.reason.as_ref().map(|it| (it.module.as_str().into(), external::encode(&it.descriptor))),
         }
     }
 
@@ -86,6 +89,9 @@ impl StoredProblem {
         problem.hint = self.hint.clone();
         problem.labels = self.labels.iter().map(label).collect();
         problem.expansion = self.expansion.as_ref().map(|expansion| Box::new(label(expansion)));
+        problem.reason = self.reason.as_ref().and_then(|(module, descriptor)| {
+            Some(Reason { module: Atom::new(module), descriptor: external::decode(descriptor).ok()? })
+        });
         problem
     }
 }

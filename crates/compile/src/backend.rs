@@ -3,9 +3,9 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use beam_lib::code::Module;
-use diagnostic::{Location, Problem};
+use diagnostic::{Location, Problem, Reason};
 use erl_parse::ast::Form;
-use term::{FunctionName, Release, Term};
+use term::{Atom, FunctionName, Release, Term, atom};
 
 use crate::Stage;
 use crate::times::Times;
@@ -59,7 +59,8 @@ fn run_stages(forms: &[Form], settings: &Settings, warnings: &mut Vec<Problem>) 
     }
     let options = codegen::Options { release: settings.release, passes, annotate: settings.listing };
     let code = settings.times.measure("codegen", || codegen::module(&core, &optimised, options));
-    let code = code.map_err(|errors| errors.into_iter().map(too_many_registers).collect::<Vec<_>>())?;
+    let code =
+        code.map_err(|errors| errors.into_iter().map(|it| too_many_registers(core.name, it)).collect::<Vec<_>>())?;
     Ok(Generated::Code(code, notes(&optimised, settings.options)))
 }
 
@@ -67,7 +68,7 @@ fn run_stages(forms: &[Form], settings: &Settings, warnings: &mut Vec<Problem>) 
 fn notes(module: &ssa::Module, options: &[Term]) -> Vec<Problem> {
     let reports: [(_, fn(&ssa::Module) -> _); 2] =
         [("bin_opt_info", ssa::notes::on_binaries), ("recv_opt_info", ssa::notes::on_receives)];
-    let wanted = reports.into_iter().filter(|(option, _)| options.contains(&term::Atom::new(option).into()));
+    let wanted = reports.into_iter().filter(|(option, _)| options.contains(&Atom::new(option).into()));
     let notes = wanted.flat_map(|(option, report)| report(module).into_iter().map(move |note| (option, note)));
     notes.map(|(option, note)| placed(Problem::warning(option, note.text), note.line)).collect()
 }
@@ -79,13 +80,16 @@ fn placed(problem: Problem, line: lower::ops::Line) -> Problem {
     }
 }
 
-fn too_many_registers(error: codegen::TooManyRegisters) -> Problem {
+fn too_many_registers(module: Atom, error: codegen::TooManyRegisters) -> Problem {
     let FunctionName { name, arity } = error.function;
     let message = format!(
         "function {name}/{arity}:\n  An implementation limit was reached.\n  Try reducing the complexity of this function."
     );
-    let problem = Problem::error("too_many_registers", message)
+    let mut problem = Problem::error("too_many_registers", message)
         .with_hint("the VM lets a function have 1,023 values at hand, and keep 1,024 across a call");
+    let function = Term::tuple([module.into(), name.into(), arity.into()]);
+    let instruction = Term::tuple([atom!("none").into(), 0.into(), atom!("limit").into()]);
+    problem.reason = Some(Reason { module: atom!("beam_validator"), descriptor: Term::tuple([function, instruction]) });
     placed(problem, error.line)
 }
 

@@ -38,23 +38,24 @@ impl erl_lint::Behaviours for Lookup<'_> {
             if let Some(callbacks) = known().get(&module) {
                 return Some(callbacks.clone());
             }
-            let callbacks = read(self.environment, module)?;
+            let [all, optional] = self.environment.behaviour_info(module)?;
+            let callbacks = Callbacks { all, optional };
             known().insert(module, callbacks.clone());
             Some(callbacks)
         })
     }
 }
 
-pub(crate) fn read(environment: &dyn Environment, module: Atom) -> Option<Callbacks> {
+pub(crate) fn read(bytes: Vec<u8>, module: Atom) -> Option<[Term; 2]> {
     let name = FunctionName::new(atom!("behaviour_info"), 1);
-    let beam = Beam::from_bytes(environment.read(&environment.which(module)?).ok()?).ok()?;
+    let beam = Beam::from_bytes(bytes).ok()?;
     if beam.module() != module || !beam.exports().ok()?.contains(&name) {
         return None;
     }
     let code = beam.disassemble().ok()?.module;
     let function = code.functions.iter().find(|function| function.name == name)?;
     let optional = answer(function, atom!("optional_callbacks")).unwrap_or(Atom::UNDEFINED.into());
-    Some(Callbacks { all: answer(function, atom!("callbacks"))?, optional })
+    Some([answer(function, atom!("callbacks"))?, optional])
 }
 
 /// What `behaviour_info/1` returns for an atom, unless it fails. A result that must be computed counts as `[]`.

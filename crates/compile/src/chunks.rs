@@ -9,6 +9,7 @@ use term::{Atom, Term, atom};
 
 use crate::CompileOption::*;
 use crate::crypt_file;
+use crate::errors::{bad_crypto_key, own_error};
 use crate::options::{first, name_of};
 use crate::unit::{Step, Stop, Unit};
 
@@ -39,6 +40,20 @@ fn is_for_the_compiler(attribute: Atom) -> bool {
 
 /// Adds the `Dbgi` chunk.
 pub(crate) fn debug_info(unit: &mut Unit) -> Step {
+    // Setting up the compressor costs more than a few options could save.
+    const WORTH_COMPRESSING: usize = 256;
+    let encoded = match unit.custom_debug_info.take().filter(|_| !stores_forms(unit)) {
+        Some(custom) if custom.len() < WORTH_COMPRESSING => custom,
+        Some(custom) => external::compress(custom),
+        None if stores_forms(unit) => external::compress(encode_debug_info(unit)),
+        None => encode_debug_info(unit),
+    };
+    let chunk = key(unit)?.map(|key| key.encrypt(&encoded)).unwrap_or(encoded);
+    unit.chunks.insert(0, (ChunkId::DEBUG_INFO, chunk));
+    Ok(())
+}
+
+fn encode_debug_info(unit: &Unit) -> Vec<u8> {
     let mut writer =
         Writer::appending_to(Vec::with_capacity(if stores_forms(unit) { 1024 * unit.forms.len() } else { 256 }));
     writer.tuple_header(3);
@@ -63,11 +78,7 @@ pub(crate) fn debug_info(unit: &mut Unit) -> Step {
         };
         writer.term(&Term::list(recorded_options(unit).filter(needed_again)));
     }
-    // Setting up the compressor costs more than a few options could save.
-    let encoded = if stores_forms(unit) { external::compress(writer.finish()) } else { writer.finish() };
-    let chunk = key(unit)?.map(|key| key.encrypt(&encoded)).unwrap_or(encoded);
-    unit.chunks.insert(0, (ChunkId::DEBUG_INFO, chunk));
-    Ok(())
+    writer.finish()
 }
 
 fn stores_forms(unit: &Unit) -> bool {
@@ -85,14 +96,14 @@ fn key(unit: &mut Unit) -> Result<Option<Key>, Stop> {
         None if unit.has(EncryptDebugInfo) => match crypt_file::key(unit.environment, unit.module()) {
             Ok(Some(phrase)) => phrase,
             Ok(None) => {
-                let error = Problem::error("no_crypto_key", "no crypto key supplied.");
+                let error = own_error("no_crypto_key", "no crypto key supplied.", []);
                 return Err(unit.fail(error.with_hint("give {debug_info_key, Key}, or put a key in .erlang.crypt")));
             }
             Err(problem) => return Err(unit.fail(*problem)),
         },
         None => return Ok(None),
     };
-    Key::new(&phrase).map(Some).ok_or_else(|| unit.fail(Problem::error("bad_crypto_key", "invalid crypto key.")))
+    Key::new(&phrase).map(Some).ok_or_else(|| unit.fail(bad_crypto_key()))
 }
 
 /// The caller's options that bear on the code, with any key hidden.
@@ -178,8 +189,8 @@ pub(crate) fn check_module_name(unit: &mut Unit) -> Step {
     let (module, base) = (unit.module().as_str(), unit.source.file_stem().unwrap_or_default().to_string_lossy());
     match unit.destination("beam") {
         Some(path) if module != base && unit.options.output.is_none() && !unit.has(NoErrorModuleMismatch) => {
-            let error =
-                Problem::error("module_name", format!("Module name '{module}' does not match file name '{base}'"));
+            let message = format!("Module name '{module}' does not match file name '{base}'");
+            let error = own_error("module_name", message, [unit.module().into(), Term::string(&base)]);
             let hint = format!("change -module({module}) in {}, or rename the file to {module}.erl", unit.file);
             let mut error = error.in_file(path.to_string_lossy()).with_hint(hint);
             error.labels.extend(unit.forms.iter().find_map(|form| match form {

@@ -4,7 +4,7 @@ use diagnostic::Problem;
 use erl_parse::ast::Form;
 use term::{Atom, Term};
 
-use crate::behaviours::{self, Behaviours};
+use crate::behaviours::Behaviours;
 use crate::input::Input;
 use crate::unit::Unit;
 use crate::{Environment, Inputs, Options, Outcome, crypt_file, passes};
@@ -60,7 +60,7 @@ impl<'a> Compiler<'a> {
 
     /// The callbacks of a behaviour and its optional ones, as the module's BEAM file has them now.
     pub fn callbacks(&self, module: Atom) -> Option<[Term; 2]> {
-        behaviours::read(self.environment, module).map(|callbacks| [callbacks.all, callbacks.optional])
+        self.environment.behaviour_info(module)
     }
 
     /// The key that the first `.erlang.crypt` in the current, home or configuration folder has for `module`.

@@ -16,6 +16,12 @@ pub trait Environment: Files + Sync {
         None
     }
 
+    /// What a behaviour's `behaviour_info/1` gives for `callbacks` and for `optional_callbacks`. By default that is read
+    /// from the file that [`Self::which`] names.
+    fn behaviour_info(&self, module: Atom) -> Option<[Term; 2]> {
+        crate::behaviours::read(self.read(&self.which(module)?).ok()?, module)
+    }
+
     /// The path from the root that a module records for its source, unless `path` is empty.
     fn absolute(&self, path: &Path) -> Option<PathBuf> {
         std::path::absolute(path).ok()

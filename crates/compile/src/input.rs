@@ -20,6 +20,8 @@ pub(crate) enum Input<'a> {
 pub(crate) enum Format {
     Source,
     Abstract,
+    /// Forms that take the place of Core Erlang: they are not linted, and `-doc` is an attribute like any other.
+    Unchecked,
     Assembly,
 }
 
@@ -29,7 +31,7 @@ impl Format {
         match self {
             Format::Source => Point::Transformed,
             Format::Abstract => Point::Expanded,
-            Format::Assembly => Point::Generated,
+            Format::Unchecked | Format::Assembly => Point::Generated,
         }
     }
 }

@@ -26,8 +26,11 @@ mod compiler;
 mod crypt_file;
 mod docs;
 mod environment;
+mod errors;
 mod eunit;
 mod explain;
+#[doc(hidden)]
+pub mod hosted;
 mod input;
 mod listings;
 mod makedep;

@@ -25,6 +25,8 @@ pub(crate) struct Request {
     pub point: Point,
     pub notation: Notation,
     pub extension: &'static str,
+    /// Whether OTP writes the file even under `binary`.
+    pub is_always_written: bool,
 }
 
 /// Of several that are given, the first here counts.
@@ -45,7 +47,7 @@ const LISTINGS: [(&str, Point, Notation, &str); 10] = [
 pub(crate) fn requested(options: &Options, start: Point) -> Option<Request> {
     let flags = options.terms().iter().filter_map(Term::as_atom);
     let is_given = |name: &str| flags.clone().any(|flag| flag.as_str() == name);
-    let (_, point, notation, extension) =
+    let (name, point, notation, extension) =
         LISTINGS.into_iter().find(|&(name, point, ..)| point >= start && is_given(name))?;
-    Some(Request { point, notation, extension })
+    Some(Request { point, notation, extension, is_always_written: !name.starts_with("to_") })
 }

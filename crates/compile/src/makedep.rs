@@ -40,7 +40,7 @@ fn rule(unit: &Unit) -> String {
         Some(target) => target.clone(),
         None => {
             let target = unit.output_path("beam");
-            let here = std::env::current_dir().unwrap_or_default();
+            let here = unit.environment.absolute(Path::new(".")).unwrap_or_default();
             escape(&target.strip_prefix(here).unwrap_or(&target).to_string_lossy())
         }
     } + ":";

@@ -52,6 +52,13 @@ pub struct Failure {
     pub(crate) context: Context,
 }
 
+impl Failure {
+    /// The error that is no fault of the module, if there is one: an option that only OTP's compiler has, or a bug in ecc.
+    pub fn cause_to_fall_back(&self) -> Option<&Problem> {
+        self.errors.iter().find(|error| matches!(error.code, "unsupported_option" | "internal_error"))
+    }
+}
+
 /// What reporting and saving need to know of a module.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Context {

@@ -19,13 +19,13 @@ type Pass = (&'static str, fn(&Unit) -> bool, fn(&mut Unit) -> Step);
 
 #[rustfmt::skip]
 const PASSES: &[Pass] = &[
-    ("transform",  |unit| is_source(unit) && !unit.is_checked,                  transform::run),
+    ("transform",  needs_transforms,                                            transform::run),
     ("makedep",    |unit| is_source(unit) && (unit.has(Makedep) || unit.has(MakedepSideEffect)), makedep::run),
     ("list",       |unit| lists(unit, Point::Transformed),                      list),
     ("lint",       needs_lint,                                                  lint),
     ("list",       |unit| lists(unit, Point::Linted),                           list),
     ("validated",  |unit| has_forms(unit) && unit.has(BasicValidation),         validated),
-    ("docs",       |unit| has_forms(unit) && !unit.has(NoDocs),                 docs::run),
+    ("docs",       |unit| is_erlang(unit) && !unit.has(NoDocs),                 docs::run),
     ("directives", has_forms,                                                   apply_directives),
     ("expand",     |unit| lists(unit, Point::Expanded),                         expand_records),
     ("list",       |unit| lists(unit, Point::Expanded),                         list),
@@ -49,9 +49,12 @@ pub(crate) fn run(unit: &mut Unit) {
 
 /// Whether the passes run to their end, given no errors.
 pub(crate) fn makes_beam_file(unit: &Unit) -> bool {
-    let only_makedep = is_source(unit) && unit.has(Makedep) && !unit.has(MakedepSideEffect);
     let only_checks = unit.options.check_only || unit.has(BasicValidation) || unit.has(StrongValidation);
-    !(only_makedep || only_checks || unit.listing.is_some() || unit.options.emit.is_some())
+    !(only_makedep(unit) || only_checks || unit.listing.is_some() || unit.options.emit.is_some())
+}
+
+pub(crate) fn only_makedep(unit: &Unit) -> bool {
+    is_source(unit) && unit.has(Makedep) && !unit.has(MakedepSideEffect)
 }
 
 fn is_source(unit: &Unit) -> bool {
@@ -62,8 +65,16 @@ fn has_forms(unit: &Unit) -> bool {
     unit.format != Format::Assembly
 }
 
+fn is_erlang(unit: &Unit) -> bool {
+    matches!(unit.format, Format::Source | Format::Abstract)
+}
+
+fn needs_transforms(unit: &Unit) -> bool {
+    is_source(unit) && !unit.is_checked && !unit.is_transformed
+}
+
 fn needs_lint(unit: &Unit) -> bool {
-    !unit.is_checked && (unit.format == Format::Source || has_forms(unit) && !unit.has(NoLint))
+    !unit.is_checked && (unit.format == Format::Source || is_erlang(unit) && !unit.has(NoLint))
 }
 
 /// A compilation gets these warnings as it generates code.
@@ -131,7 +142,9 @@ fn expand_records(unit: &mut Unit) -> Step {
 fn apply_directives(unit: &mut Unit) -> Step {
     let is_format =
         |form: &Form| matches!(form, Form::Attribute(_, Attribute::Other(name, _)) if *name == atom!("docformat"));
-    unit.forms.retain(|form| !docs::is_documentation(form) && !is_format(form));
+    if is_erlang(unit) {
+        unit.forms.retain(|form| !docs::is_documentation(form) && !is_format(form));
+    }
     unit.directives = erl_parse::directives(&unit.forms).filter_map(|found| as_directive(found.option)).collect();
     unit.options.prepend(&unit.directives);
     unit.note(unit.options.obsolete().or_else(|| unit.options.refusal()))

@@ -8,6 +8,7 @@ use erl_parse::ast::Form;
 use term::{Atom, Term, atom};
 
 use crate::CompileOption::*;
+use crate::errors::posix;
 use crate::explain::Origins;
 use crate::input::{Format, Input};
 use crate::options::{first, name_of};
@@ -25,7 +26,11 @@ impl Unit<'_> {
             Input::Text(text) => self.parse(text.as_bytes())?,
             Input::File(_) => {
                 let bytes = self.environment.read(&self.source);
-                let bytes = bytes.map_err(|error| self.fail(Problem::error("open", describe_io_error(&error))))?;
+                let tag = if self.format == Format::Source { "epp" } else { "open" };
+                let unreadable = |error| {
+                    Problem::error("open", describe_io_error(&error)).with_reason("compile", tag, [posix(&error)])
+                };
+                let bytes = bytes.map_err(|error| self.fail(unreadable(error)))?;
                 self.parse(&bytes)?;
             }
         }
@@ -45,7 +50,7 @@ impl Unit<'_> {
     fn parse(&mut self, bytes: &[u8]) -> Step {
         let read = match self.format {
             Format::Source => self.preprocess(bytes),
-            Format::Abstract => abstract_forms(bytes).map(|forms| self.forms = forms),
+            Format::Abstract | Format::Unchecked => abstract_forms(bytes).map(|forms| self.forms = forms),
             Format::Assembly => listing(bytes).map(|code| self.code = Some(code)),
         };
         read.map_err(|problem| -> Stop { self.fail(*problem) })

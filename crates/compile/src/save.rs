@@ -7,6 +7,7 @@ use std::{fs, io};
 use diagnostic::Problem;
 use rustc_hash::FxHashSet;
 
+use crate::errors::{own_error, posix};
 use crate::outcome::{Compiled, Failure, Inputs, Outcome, Output, describe_io_error};
 
 /// Writes and removes results, and spares a set of input files by whatever name they are reached.
@@ -93,7 +94,7 @@ fn is_beam(path: &Path) -> bool {
 }
 
 fn write_error(path: &Path, error: &io::Error) -> Problem {
-    let problem = Problem::error("write_error", format!("error writing file: {}", describe_io_error(error)));
+    let problem = own_error("write_error", format!("error writing file: {}", describe_io_error(error)), [posix(error)]);
     let problem = problem.in_file(path.to_string_lossy());
     match path.parent() {
         Some(folder) if error.kind() == io::ErrorKind::NotFound => {

@@ -4,6 +4,7 @@ use diagnostic::{Location, Problem};
 use erl_parse::ast::{Attribute, Form};
 use term::{Atom, Term, atom};
 
+use crate::errors::own_error;
 use crate::options::first;
 use crate::unit::{Step, Stop, Unit};
 use crate::{Options, eunit};
@@ -38,18 +39,23 @@ pub(crate) fn run(unit: &mut Unit) -> Step {
             run_external(unit, module)?;
         }
     }
+    finish(unit);
+    Ok(())
+}
+
+/// Takes account of what the transforms may have added.
+pub(crate) fn finish(unit: &mut Unit) {
     if wants_lines_only(&unit.options) {
         strip_columns(&mut unit.forms);
     }
     unit.note_behaviours();
-    Ok(())
 }
 
 fn run_external(unit: &mut Unit, module: Atom) -> Step {
     let forms = std::mem::take(&mut unit.forms);
     let Some(transformed) = unit.environment.transform(module, forms, unit.options.terms()) else {
-        let error = Problem::error("undef_parse_transform", format!("undefined parse transform '{}'", module.as_str()));
-        return Err(unit.fail(error));
+        let message = format!("undefined parse transform '{}'", module.as_str());
+        return Err(unit.fail(own_error("undef_parse_transform", message, [module.into()])));
     };
     unit.log.push_str(&transformed.log);
     unit.note(transformed.problems)?;

@@ -43,6 +43,8 @@ pub(crate) struct Unit<'a> {
     pub is_file: bool,
     /// Whether the forms have been through transforms and checks already.
     pub is_checked: bool,
+    /// Whether the caller has run the transforms.
+    pub is_transformed: bool,
     /// The options that `-compile` attributes have added to those in effect.
     pub directives: Vec<Term>,
     pub forms: Vec<Form>,
@@ -50,6 +52,8 @@ pub(crate) struct Unit<'a> {
     /// The language features that were on while parsing.
     pub features: Vec<Atom>,
     pub chunks: Vec<(ChunkId, Vec<u8>)>,
+    /// The `Dbgi` chunk for another language, if the caller has encoded it.
+    pub custom_debug_info: Option<Vec<u8>>,
     pub inputs: Inputs,
     pub origins: Origins,
     pub log: String,
@@ -82,11 +86,13 @@ impl<'a> Unit<'a> {
             listing: listings::requested(given, format.first_point()),
             is_file: matches!(input, Input::File(_)),
             is_checked: false,
+            is_transformed: false,
             directives: Vec::new(),
             forms: Vec::new(),
             code: None,
             features: Vec::new(),
             chunks: first!(given, ExtraChunks).cloned().unwrap_or_default(),
+            custom_debug_info: None,
             inputs: Inputs::default(),
             origins: Origins::default(),
             log: String::new(),

@@ -42,7 +42,12 @@ pub(crate) fn fold<'a>(problems: &'a [Problem], sources: &mut Sources<'_>) -> Ve
     let first_with = |link| problems.iter().position(|problem| problem.links.contains(&link));
     let (missing_header, unread_text) = (first_with(Link::LosesHeader), first_with(Link::LosesText));
     // An error of the scanner, preprocessor or parser takes the place of its whole form.
-    let loses_form = |problem: &Problem| problem.severity == Severity::Error && problem.reason.is_some();
+    let reads_source =
+        |module: &str| matches!(module, "file_io_server" | "erl_scan" | "epp" | "erl_features" | "erl_parse");
+    let loses_form = |problem: &Problem| {
+        problem.severity == Severity::Error
+            && problem.reason.as_ref().is_some_and(|it| reads_source(it.module.as_str()))
+    };
     let lost: Vec<_> = (0..problems.len()).filter(|&index| loses_form(&problems[index])).take(MOST_LOST).collect();
     let mut lost_variables = FxHashMap::default();
     for (index, form) in forms.iter().enumerate() {

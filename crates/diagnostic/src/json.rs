@@ -43,6 +43,7 @@ pub(crate) fn render(problem: &Problem, sources: &mut Sources<'_>) -> String {
         "span": own,
         "labels": labels.collect::<Vec<_>>(),
         "hint": problem.hint,
+        "term": problem.to_term().to_string(),
     });
     format!("{object}\n")
 }

@@ -214,8 +214,38 @@ impl Location {
         ])
     }
 
+    /// `Line` or `{Line,Column}`, without the rest of the annotation: `erl_anno:location/1`.
+    pub fn position_term(self) -> Term {
+        let annotation = self.to_term();
+        property(&annotation, "location").cloned().unwrap_or(annotation)
+    }
+
     /// Reads an annotation. [`Location::to_term`] gives the same term back, whatever it holds.
+    #[inline]
     pub fn from_term(annotation: &Term) -> Self {
+        Location::from_position(annotation).unwrap_or_else(|| Location::from_properties(annotation))
+    }
+
+    #[inline]
+    fn from_position(position: &Term) -> Option<Self> {
+        let number = |term: &Term| u32::try_from(term.as_i64()?).ok();
+        match position.as_tuple() {
+            Some([line, column]) => {
+                Some(Location::new(number(line)?, number(column).filter(|column| (1..=PAYLOAD).contains(column))?))
+            }
+            _ => number(position).map(Location::at_line),
+        }
+    }
+
+    fn from_properties(annotation: &Term) -> Self {
+        // Most nodes of generated code have just this, so it is read without building anything.
+        if let Term::Cons(first) = annotation
+            && matches!(&first.tail, Term::Cons(second) if matches!(second.tail, Term::Nil))
+            && first.head.as_tuple() == Some(&[atom!("generated").into(), true.into()])
+            && let Some(location) = property(&first.tail, "location").and_then(Location::from_position)
+        {
+            return location.generated();
+        }
         let number = |term: &Term| u32::try_from(term.as_i64()?).ok();
         let position = property(annotation, "location").unwrap_or(annotation);
         let read = match position.as_tuple() {

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use term::{Atom, FunctionName, Term};
+use term::{Atom, FunctionName, Term, atom};
 
 use crate::Location;
 
@@ -33,7 +33,7 @@ pub struct Problem {
     pub labels: Vec<Label>,
     /// The definition of the macro that the code at this place comes from, if that is known.
     pub expansion: Option<Box<Label>>,
-    /// The problem as a term, for those that travel among the forms.
+    /// The problem as a term, unless OTP has none for it. See [`Problem::to_term`].
     pub reason: Option<Reason>,
     /// The `name/arity` that it is about, within the attribute at its location. Those have no location of their own.
     pub item: Option<FunctionName>,
@@ -42,7 +42,7 @@ pub struct Problem {
 }
 
 /// What a problem takes from a module, or complains of lacking. [`Format::Rich`](crate::Format::Rich) folds a problem
-/// that needs something into the one that has lost it. An error with a [`Reason`] loses its whole form.
+/// that needs something into the one that has lost it. An error in reading the source loses its whole form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Link {
@@ -122,6 +122,29 @@ impl Problem {
     /// Sets the file.
     pub fn in_file(self, file: impl Into<Arc<str>>) -> Self {
         Problem { file: Some(file.into()), ..self }
+    }
+
+    /// Sets the reason: OTP's `module`, and a descriptor of the `tag` alone or a tuple of it and the `details`.
+    pub fn with_reason(self, module: &str, tag: &str, details: impl IntoIterator<Item = Term>) -> Self {
+        let mut parts: Vec<Term> = [Atom::new(tag).into()].into_iter().chain(details).collect();
+        let descriptor = if parts.len() == 1 { parts.swap_remove(0) } else { Term::tuple(parts) };
+        Problem { reason: Some(Reason { module: Atom::new(module), descriptor }), ..self }
+    }
+
+    /// OTP's `{Location, Module, Descriptor}`, for which `Module:format_error(Descriptor)` gives the message.
+    ///
+    /// A problem that only ecc knows has its message as a descriptor of `erl_parse`, which gives any text back as it is.
+    ///
+    /// ```
+    /// use diagnostic::{Location, Problem};
+    ///
+    /// let problem = Problem::error("illegal_expr", "illegal expression").with_reason("erl_lint", "illegal_expr", []);
+    /// assert_eq!(problem.at(Location::new(1, 8)).to_term().to_string(), "{{1,8},erl_lint,illegal_expr}");
+    /// ```
+    pub fn to_term(&self) -> Term {
+        let in_words = || Reason { module: atom!("erl_parse"), descriptor: Term::string(&self.message) };
+        let Reason { module, descriptor } = self.reason.clone().unwrap_or_else(in_words);
+        Term::tuple([self.location.map_or(atom!("none").into(), Location::position_term), module.into(), descriptor])
     }
 
     /// Sets the hint.

@@ -15,6 +15,8 @@ use crate::target::Target;
 
 pub const USAGE: &str = include_str!("usage.txt");
 
+pub const NO_OTP: &str = "this needs OTP's own erlc, and there is no erl on PATH";
+
 /// What the arguments ask for.
 pub struct Invocation {
     pub files: Vec<PathBuf>,
@@ -169,17 +171,14 @@ fn emulator() -> Option<Installation> {
     env::var_os("ERLC_EMULATOR").map(PathBuf::from).filter(|erl| erl.is_file()).and_then(Installation::of)
 }
 
+/// The OTP that erlc would run, going by the environment alone.
+pub fn installation() -> Option<Installation> {
+    emulator().or_else(Installation::find)
+}
+
 /// OTP's own erlc.
 pub fn real_erlc(otp: &Otp) -> Result<Command, String> {
-    let erlc = otp.installation().ok_or("this needs OTP's own erlc, and there is no erl on PATH")?.erlc();
-    let is_this_program = erlc.canonicalize().ok() == env::current_exe().and_then(|this| this.canonicalize()).ok();
-    // A copy of ecc in erlc's place would go on starting itself.
-    if !erlc.is_file() || is_this_program || env::var_os("ECC_STARTED_ERLC").is_some() {
-        return Err(format!("this needs OTP's own erlc, which is not at {}", erlc.display()));
-    }
-    let mut command = Command::new(&erlc);
-    command.env("ECC_STARTED_ERLC", "1").env("ERLC_EMULATOR", erlc.with_file_name("erl"));
-    Ok(command)
+    otp.installation().ok_or(NO_OTP)?.erlc_command()
 }
 
 /// The options in `ERL_COMPILER_OPTIONS`.

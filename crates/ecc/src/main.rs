@@ -24,7 +24,7 @@ fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().collect();
     // erlc's syntax is not clap's, and skipping clap makes the commonest command start sooner.
     let result = match &arguments[..] {
-        [_, rest @ ..] if console::is_called_erlc() => commands::compile::run(rest),
+        [_, rest @ ..] if console::is_called_erlc() => commands::compile::run_as_erlc(rest),
         [_, command, rest @ ..] if command == "compile" => commands::compile::run(rest),
         _ => commands::Cli::parse_from(arguments).command.run(),
     };

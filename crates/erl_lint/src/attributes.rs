@@ -7,6 +7,7 @@ use erl_parse::ast::RecordName;
 use term::{Atom, FunctionName, Release, Term, atom};
 
 use crate::context::Context;
+use crate::descriptor::Part;
 use crate::functions::{FunctionProblem, Functions};
 use crate::options::Warn;
 use crate::records::Records;
@@ -21,7 +22,7 @@ problems! {
         BifClashDirective = "disallowed_nowarn_bif_clash",
             "compile directive nowarn_bif_clash is no longer allowed --\n\
              use explicit module names or -compile({{no_auto_import, [F/A]}})";
-        NotAFunction(value: Term) = "bad_function_name", "{} is not of the form Name/Arity", written(&value);
+        NotAFunction(value: Term) = "bad_function_name" as None, "{} is not of the form Name/Arity", written(&value);
         NoLoadNif = "no_load_nif", "nifs defined, but no call to erlang:load_nif/2";
         InvalidDeprecated(value: Term) = "invalid_deprecated", "badly formed deprecated attribute {}", written(&value);
         InvalidRemoved(value: Term) = "invalid_removed", "badly formed removed attribute {}", written(&value);
@@ -50,6 +51,12 @@ pub(crate) struct Selection {
 impl Selection {
     fn is_wildcard(&self) -> bool {
         self.name == Atom::UNDERSCORE || self.arity.is_none()
+    }
+}
+
+impl Part for Selection {
+    fn term(&self) -> Term {
+        (self.name, self.arity.map_or(Atom::UNDERSCORE.into(), Term::from)).term()
     }
 }
 

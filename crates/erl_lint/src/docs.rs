@@ -8,7 +8,8 @@ use crate::report::Place;
 problems! {
     /// A mistake in documentation.
     enum DocProblem {
-        SecondDoc(name: Atom, line: u32) = "duplicate_doc_attribute",
+        SecondDoc(name: Atom, line: u32) = "duplicate_doc_attribute"
+            as Term::tuple([name.into(), descriptor!("duplicate_doc_attribute"), line.into()]),
             "redefining documentation attribute ({name}) previously set at line {line}";
     }
 }

@@ -38,6 +38,8 @@ pub(crate) enum Status {
 pub(crate) struct Notice {
     pub status: Status,
     pub advice: &'static str,
+    /// The atom that OTP has in place of the advice, if it has one.
+    pub keyword: Option<Atom>,
     /// The release that will remove it.
     pub until: Option<&'static str>,
 }
@@ -100,7 +102,8 @@ impl Facts {
             }
             text => text,
         };
-        let notice = Notice { status, advice, until: columns.get(6).copied() };
+        let keyword = (advice != columns[5]).then(|| Atom::new(columns[5]));
+        let notice = Notice { status, advice, keyword, until: columns.get(6).copied() };
         let row = (Some(columns[2]).filter(|&name| name != "_"), columns[3].parse().ok(), notice);
         self.notices.entry((kind, Atom::new(columns[1]))).or_default().push(row);
     }

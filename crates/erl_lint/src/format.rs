@@ -2,6 +2,7 @@
 
 use diagnostic::Location;
 use erl_parse::ast::{Expr, ExprKind};
+use term::Term;
 
 use crate::context::Context;
 use crate::support::list_parts;
@@ -9,32 +10,60 @@ use crate::support::list_parts;
 problems! {
     /// A mistake in a call that formats text.
     enum FormatProblem {
-        WrongArity = "format_error", "format call with wrong number of arguments";
-        NotConstant = "format_error", "format string not a textual constant";
-        NotList = "format_error", "format arguments not a list" => "put the arguments in `[...]`";
-        PerhapsNotList = "format_error", "format arguments perhaps not a list";
-        Invalid(reason: String) = "format_error", "format string invalid ({reason})" => "a plain tilde is `~~`";
-        NoList(needed: usize) = "format_error", "{}, but no argument list is given", requirement(needed);
-        Mismatch(needed: usize, given: usize) = "format_error",
-            "{}, but the argument list {}", requirement(needed), contents(given, needed);
+        WrongArity = "format_error" as worded(WRONG_ARITY, []), "{WRONG_ARITY}";
+        NotConstant = "format_error" as worded(NOT_CONSTANT, []), "{NOT_CONSTANT}";
+        NotList = "format_error" as worded(NOT_LIST, []), "{NOT_LIST}" => "put the arguments in `[...]`";
+        PerhapsNotList = "format_error" as worded(PERHAPS_NOT_LIST, []), "{PERHAPS_NOT_LIST}";
+        Invalid(reason: String) = "format_error" as worded("format string invalid (~ts)", [Term::string(&reason)]),
+            "format string invalid ({reason})" => "a plain tilde is `~~`";
+        Mismatch(counts: Counts) = "format_error" as counts.descriptor(), "{}", counts.message();
     }
 }
 
-fn arguments(count: usize) -> String {
-    format!("{count} argument{}", if count == 1 { "" } else { "s" })
+const WRONG_ARITY: &str = "format call with wrong number of arguments";
+const NOT_CONSTANT: &str = "format string not a textual constant";
+const NOT_LIST: &str = "format arguments not a list";
+const PERHAPS_NOT_LIST: &str = "format arguments perhaps not a list";
+
+/// The descriptor of these problems is their message, as a format and its arguments.
+fn worded(format: &str, arguments: impl IntoIterator<Item = Term>) -> Term {
+    descriptor!("format_error", (format, Term::list(arguments)))
 }
 
-fn requirement(needed: usize) -> String {
-    match needed {
-        0 => "the format string requires an empty argument list".into(),
-        _ => format!("the format string requires an argument list with {}", arguments(needed)),
+/// How many arguments a format string needs, and how many are in the list if there is one.
+pub(crate) struct Counts {
+    needed: usize,
+    given: Option<usize>,
+}
+
+impl Counts {
+    /// The message, with `~s` for each of the counts that follow.
+    fn format(&self) -> (String, impl Iterator<Item = usize>) {
+        let wanted = if self.needed == 0 { "an empty argument list" } else { "an argument list with ~s" };
+        let found = match self.given {
+            None => "no argument list is given",
+            Some(0) => "the argument list is empty",
+            Some(given) if given < self.needed => "the argument list contains only ~s",
+            Some(_) => "the argument list contains ~s",
+        };
+        let counts = [self.needed].into_iter().chain(self.given).filter(|&count| count > 0);
+        (format!("the format string requires {wanted}, but {found}"), counts)
     }
-}
 
-fn contents(given: usize, needed: usize) -> String {
-    match given {
-        0 => "is empty".into(),
-        _ => format!("contains {}{}", if given < needed { "only " } else { "" }, arguments(given)),
+    fn message(&self) -> String {
+        let (format, counts) = self.format();
+        counts.fold(format, |text, count| {
+            text.replacen("~s", &format!("{count} argument{}", if count == 1 { "" } else { "s" }), 1)
+        })
+    }
+
+    fn descriptor(&self) -> Term {
+        let (format, counts) = self.format();
+        let in_words = |count: usize| match count {
+            1 => Term::string("1 argument"),
+            _ => Term::list([Term::string(&count.to_string()), Term::string(" arguments")]),
+        };
+        worded(&format, counts.map(in_words))
     }
 }
 
@@ -61,8 +90,10 @@ fn check_call(arguments: &[Expr], at: Location) -> Result<(), (Location, FormatP
     let given = list.map(|list| length(list).map(|given| (list.at, given))).transpose()?;
     let needed = count_arguments(text).map_err(|reason| (format.at, FormatProblem::Invalid(reason)))?;
     match given {
-        None if needed > 0 => Err((format.at, FormatProblem::NoList(needed))),
-        Some((at, given)) if given != needed => Err((at, FormatProblem::Mismatch(needed, given))),
+        None if needed > 0 => Err((format.at, FormatProblem::Mismatch(Counts { needed, given: None }))),
+        Some((at, given)) if given != needed => {
+            Err((at, FormatProblem::Mismatch(Counts { needed, given: Some(given) })))
+        }
         _ => Ok(()),
     }
 }

@@ -8,6 +8,7 @@ use term::{Atom, FunctionName, Mfa, Release, Term, atom};
 use crate::context::Context;
 use crate::options::{Settings, Warn};
 use crate::report::Place;
+use crate::suggest::Guess;
 use crate::support::{bare, function_name, function_term, qualified, reachable, written};
 
 const MAX_ARGUMENTS: u32 = 255;
@@ -28,7 +29,8 @@ problems! {
             => "a call with a module name reaches only exported functions";
         ImportedTwice(import: (FunctionName, Atom)) = "redefine_import",
             "function {} already imported from {}", import.0, import.1;
-        UnusedImport(function: Mfa) = "unused_import" [Link::NeedsUse], "import {function} is unused";
+        UnusedImport(function: Mfa) = "unused_import" [Link::NeedsUse]
+            as descriptor!("unused_import", ((function.function, function.arity), function.module)), "import {function} is unused";
         DefinedImport(function: FunctionName) = "define_import", "defining imported function {function}";
         FunOfImport(function: FunctionName) = "fun_import", "creating a fun from imported name {function} is not allowed"
             => "name the module: `fun Module:{function}`";
@@ -192,7 +194,7 @@ impl<'a> Functions<'a> {
     }
 
     /// What an attribute may have meant by a function that is not written in the module.
-    pub fn guess_function(&self, cx: &Context<'a>, function: FunctionName, or_imported: bool) -> Option<String> {
+    pub fn guess_function(&self, cx: &Context<'a>, function: FunctionName, or_imported: bool) -> Option<Guess> {
         let written = &self.names[predefined().len()..];
         if !or_imported || self.imports.is_empty() {
             return cx.suggester.function(function, written);
@@ -309,7 +311,7 @@ impl<'a> Functions<'a> {
         for uses in undefined.chunk_by(|a, b| a.0 == b.0) {
             let guess = cx.suggester.function(uses[0].0, names);
             for &(function, place, is_listed) in uses {
-                let entry = cx.report.error(place, FunctionProblem::Undefined(function)).guess(guess.as_ref());
+                let entry = cx.report.error(place, FunctionProblem::Undefined(function)).guess(guess.clone());
                 entry.problem.item = is_listed.then_some(function);
             }
         }

@@ -15,6 +15,8 @@
 //! ```
 
 #[macro_use]
+mod descriptor;
+#[macro_use]
 mod report;
 
 mod attributes;

@@ -4,6 +4,7 @@ use diagnostic::Location;
 use term::{Atom, FunctionName, Mfa, Release, Term};
 
 use crate::context::Context;
+use crate::descriptor::Part;
 use crate::facts::{Notice, Retired, Status};
 use crate::options::Warn;
 use crate::report::Place;
@@ -12,19 +13,26 @@ use crate::support::{bare, parameters, qualified};
 problems! {
     /// A use of something that OTP advises against.
     enum NoticeProblem {
-        Deprecated(function: Mfa, notice: Notice) = "deprecated", "{} {notice}", bare(function);
-        Removed(function: Mfa, notice: Notice) = "removed", "{} {notice}", bare(function);
-        Unsafe(function: Mfa, notice: Notice) = "unsafe", "{} {notice}", bare(function);
-        DeprecatedType(name: Mfa, notice: Notice) = "deprecated_type", "the type {} {notice}", signature(name);
-        RemovedType(name: Mfa, notice: Notice) = "removed_type", "the type {} {notice}", signature(name);
-        DeprecatedCallback(name: Mfa, notice: Notice) = "deprecated_callback",
+        Deprecated(function: Mfa, notice: Notice) = "deprecated" as notice.descriptor("deprecated", function), "{} {notice}", bare(function);
+        Removed(function: Mfa, notice: Notice) = "removed" as notice.descriptor("removed", function), "{} {notice}", bare(function);
+        Unsafe(function: Mfa, notice: Notice) = "unsafe" as notice.descriptor("unsafe", function), "{} {notice}", bare(function);
+        DeprecatedType(name: Mfa, notice: Notice) = "deprecated_type" as notice.descriptor("deprecated_type", name), "the type {} {notice}", signature(name);
+        RemovedType(name: Mfa, notice: Notice) = "removed_type" as notice.descriptor("removed_type", name), "the type {} {notice}", signature(name);
+        DeprecatedCallback(name: Mfa, notice: Notice) = "deprecated_callback" as notice.descriptor("deprecated_callback", name),
             "the callback {} {notice}", signature(name);
-        RemovedCallback(name: Mfa, notice: Notice) = "removed_callback", "the callback {} {notice}", signature(name);
+        RemovedCallback(name: Mfa, notice: Notice) = "removed_callback" as notice.descriptor("removed_callback", name), "the callback {} {notice}", signature(name);
     }
 }
 
 fn signature(name: Mfa) -> String {
     format!("{}:{}{}", name.module, name.function, parameters(name.arity))
+}
+
+impl Notice {
+    fn descriptor(&self, tag: &str, item: Mfa) -> Term {
+        let advice = self.keyword.map_or_else(|| self.advice.term(), Term::from);
+        Term::tuple([Atom::new(tag).into(), item.term(), advice].into_iter().chain(self.until.map(Term::string)))
+    }
 }
 
 impl std::fmt::Display for Notice {

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use term::{Atom, Release, Term};
 
 use crate::context::Context;
+use crate::descriptor::Part;
 use crate::functions::Node;
 use crate::options::Warn;
 use crate::report::Place;
@@ -24,14 +25,14 @@ problems! {
         AlreadyImported(import: (Atom, Atom)) = "redefine_imported_record",
             "record {} already imported from {}", import.1, import.0;
         AlreadyLocal(record: Atom) = "redefine_local_record", "record {} is already defined locally", record.as_str();
-        UndefinedField(record: String, field: Atom) = "undefined_field" [Link::LosesVariables], "field {field} undefined in record {record}";
-        RepeatedField(record: String, field: Atom) = "redefine_field", "field {field} already defined in record {record}";
-        VariableField(record: String, field: Atom) = "field_name_is_variable",
+        UndefinedField(record: ShownRecord, field: Atom) = "undefined_field" [Link::LosesVariables], "field {field} undefined in record {record}";
+        RepeatedField(record: ShownRecord, field: Atom) = "redefine_field", "field {field} already defined in record {record}";
+        VariableField(record: ShownRecord, field: Atom) = "field_name_is_variable",
             "field {field} is not an atom or _ in record {record}";
-        NoValue(record: String, field: Atom) = "novalue", "field {field} is not initialized in native record {record}";
+        NoValue(record: ShownRecord, field: Atom) = "novalue", "field {field} is not initialized in native record {record}";
         IllegalDefault(record: Atom, field: Atom) = "illegal_native_record_default",
             "illegal default value for field {field} in native record {record}" => "it must be a constant";
-        HugeDefault(record: Atom, field: Atom) = "default_too_large",
+        HugeDefault(record: Atom, field: Atom) = "default_too_large" as None,
             "the default value of field {field} in record {record} copies more than {MAX_COPIED_DEFAULTS} other defaults";
         IdleWildcard = "bad_multi_field_init", "'_' initializes no omitted fields";
         WildcardInUpdate(record: Atom) = "wildcard_in_update", "meaningless use of _ in update of record {record}";
@@ -233,14 +234,36 @@ fn given(fields: &[RecordField]) -> Names {
     names
 }
 
-/// The record's name as the messages about fields show it.
-pub(crate) fn shown(cx: &Context<'_>, record: RecordName) -> String {
-    match record {
+/// A record's name, and how the messages about fields show it.
+pub(crate) struct ShownRecord {
+    name: RecordName,
+    pub text: String,
+}
+
+impl std::fmt::Display for ShownRecord {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Part for ShownRecord {
+    fn term(&self) -> Term {
+        match self.name {
+            RecordName::Local(name) => name.term(),
+            RecordName::Remote(module, name) => (module, name).term(),
+            RecordName::Anonymous => Atom::UNDERSCORE.term(),
+        }
+    }
+}
+
+pub(crate) fn shown(cx: &Context<'_>, record: RecordName) -> ShownRecord {
+    let text = match record {
         RecordName::Local(name) if cx.settings.release < Release::Otp29 => name.to_string(),
         RecordName::Local(name) => name.as_str().to_owned(),
         RecordName::Remote(module, name) => format!("#{module}:{name}"),
         RecordName::Anonymous => "_".to_owned(),
-    }
+    };
+    ShownRecord { name: record, text }
 }
 
 pub(crate) fn repeated_field(cx: &mut Context<'_>, record: RecordName, field: Atom, at: Location) {
@@ -266,7 +289,7 @@ pub(crate) fn check_field(
     }
     let guess = cx.suggester.name(field.atom, definition.fields.as_slice().iter().copied());
     if guess.is_some() && cx.settings.release >= Release::Otp29 && cx.settings.verbatim {
-        shown = written(&Term::string(&shown));
+        shown.text = written(&Term::string(&shown.text));
     }
     let entry = cx.error(field.at, RecordProblem::UndefinedField(shown, field.atom));
     entry.guess(guess).label_in(definition.place, "the record is defined here");

@@ -1,31 +1,31 @@
 //! Collecting problems, and putting them in erlc's order.
 
-use std::fmt::Display;
 use std::sync::Arc;
 
-use diagnostic::{Label, Link, Location, Problem, Severity};
-use term::FunctionName;
+use diagnostic::{Label, Link, Location, Problem, Reason, Severity};
+use term::{FunctionName, Term, atom};
 
-/// Defines the problems of one topic: `Variant(fields) = "code" [links], "message", arguments => "hint";`.
+use crate::suggest::Guess;
+
+/// Defines the problems of one topic: `Variant(fields) = "code" [links] as descriptor, "message", arguments => "hint";`.
 ///
-/// The code is OTP's tag, and there are as many fields as follow the tag in OTP's descriptor, because erlc
-/// orders the errors at one place by their descriptors.
+/// The code is OTP's tag. Unless `as` gives OTP's descriptor, or `None` for a problem that OTP lacks, the descriptor is
+/// the tag and then the fields.
 macro_rules! problems {
     ($(#[$doc:meta])* enum $topic:ident {
-        $($variant:ident $(($($field:ident: $type:ty),*))? = $code:literal $([$($link:expr),*])?,
+        $($variant:ident $(($($field:ident: $type:ty),*))? = $code:literal $([$($link:expr),*])? $(as $descriptor:expr)?,
             $message:literal $(, $argument:expr)* $(=> $help:literal)?;)*
     }) => {
         $(#[$doc])*
         pub(crate) enum $topic { $($variant $(($($type),*))?),* }
 
         impl $crate::report::Topic for $topic {
-            #[allow(unused_variables, reason = "a field may only be there to count in erlc's order")]
             fn describe(self) -> $crate::report::Description {
                 match self {
                     $(Self::$variant $(($($field),*))? => $crate::report::Description {
                         code: $code,
                         links: vec![$($($link),*)?],
-                        fields: <[&str]>::len(&[$($(stringify!($field)),*)?]),
+                        descriptor: problems!(@descriptor $code ($($($field),*)?) $($descriptor)?),
                         message: format!($message $(, $argument)*),
                         hint: None$(.or(Some(format!($help))))?,
                     },)*
@@ -33,6 +33,8 @@ macro_rules! problems {
             }
         }
     };
+    (@descriptor $code:literal ($($field:ident),*)) => { Some(descriptor!($code $(, $field)*)) };
+    (@descriptor $code:literal ($($field:ident),*) $descriptor:expr) => { Option::<term::Term>::from($descriptor) };
 }
 
 /// The problems of one topic.
@@ -43,7 +45,7 @@ pub(crate) trait Topic {
 pub(crate) struct Description {
     pub code: &'static str,
     pub links: Vec<Link>,
-    pub fields: usize,
+    pub descriptor: Option<Term>,
     pub message: String,
     pub hint: Option<String>,
 }
@@ -58,15 +60,17 @@ pub(crate) struct Place<'a> {
 /// A problem that has been reported and can still be added to.
 pub(crate) struct Entry {
     pub problem: Problem,
-    fields: usize,
 }
 
 impl Entry {
     /// Adds erlc's "did you mean".
-    pub fn guess(&mut self, guess: Option<impl Display>) -> &mut Self {
+    pub fn guess(&mut self, guess: Option<Guess>) -> &mut Self {
         if let Some(guess) = guess {
-            self.problem.message += &format!(", did you mean {guess}?");
-            self.fields += 1;
+            self.problem.message += &format!(", did you mean {}?", guess.text);
+            if let Some(Reason { descriptor, .. }) = &mut self.problem.reason {
+                *descriptor =
+                    Term::tuple(descriptor.as_tuple().unwrap_or_default().iter().cloned().chain([guess.term]));
+            }
         }
         self
     }
@@ -100,11 +104,12 @@ pub(crate) struct Report {
 impl Report {
     #[cold]
     pub fn add(&mut self, severity: Severity, place: Place<'_>, problem: impl Topic) -> &mut Entry {
-        let Description { code, links, fields, message, hint } = problem.describe();
+        let Description { code, links, descriptor, message, hint } = problem.describe();
         let file = place.at.file().map_or_else(|| place.file.clone(), Arc::from);
         let mut problem = Problem::error(code, message).at(place.at).in_file(file);
         (problem.severity, problem.hint, problem.links) = (severity, hint, links);
-        self.entries.push_mut(Entry { problem, fields })
+        problem.reason = descriptor.map(|descriptor| Reason { module: atom!("erl_lint"), descriptor });
+        self.entries.push_mut(Entry { problem })
     }
 
     pub fn error(&mut self, place: Place<'_>, problem: impl Topic) -> &mut Entry {
@@ -119,8 +124,7 @@ impl Report {
     pub fn pass_on(&mut self, problem: &Problem, file: &Arc<str>) {
         let mut problem = problem.clone();
         problem.file.get_or_insert_with(|| file.clone());
-        let descriptor = problem.reason.as_ref().and_then(|reason| reason.descriptor.as_tuple());
-        self.entries.push(Entry { fields: descriptor.map_or(0, |tuple| tuple.len().saturating_sub(1)), problem });
+        self.entries.push(Entry { problem });
     }
 
     /// Whether any entry from this index on is an error.
@@ -135,27 +139,18 @@ impl Report {
 
     /// The errors of the scanner, preprocessor and parser, then the other errors, then the warnings.
     pub fn into_problems(mut self) -> Vec<Problem> {
-        self.entries.sort_by_cached_key(|Entry { problem, fields }| {
+        self.entries.sort_by_cached_key(|Entry { problem }| {
             let stage = problem.reason.as_ref().map(|reason| reason.module.as_str());
             let early = ["erl_scan", "epp", "erl_parse"].iter().position(|&name| Some(name) == stage);
             // A line without a column is an integer, which sorts before every `{Line,Column}`.
             let position = problem.location.map_or((1, (0, 0)), |at| (at.column().map_or(0, |_| 2), at.position()));
             let tie = match problem.severity {
-                Severity::Error => (early, *fields, problem.code, by_subject(&problem.message)),
-                Severity::Warning => (None, 0, "", problem.message.clone()),
+                Severity::Error => (early, problem.reason.clone(), String::new()),
+                Severity::Warning => (None, None, problem.message.clone()),
             };
             let late = early.is_none() || problem.severity == Severity::Warning;
             (problem.severity, late, problem.file.clone(), position, tie)
         });
         self.entries.into_iter().map(|entry| entry.problem).collect()
     }
-}
-
-/// A text by which messages of one kind sort as the names and arities in them do.
-fn by_subject(message: &str) -> String {
-    let unquoted = message.replace('\'', "");
-    let Some((name, rest)) = unquoted.split_once('/') else { return unquoted };
-    let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
-    let width = if digits == 0 { "_".to_owned() } else { digits.to_string() };
-    format!("{} {width}{rest}", name.rsplit(' ').next().unwrap_or(name))
 }

@@ -2,13 +2,28 @@
 
 use std::cell::Cell;
 
-use term::{Atom, FunctionName, Release};
+use term::{Atom, FunctionName, Release, Term};
 
 /// Low enough for `kk` to suggest `kl`.
 const SIMILAR_ENOUGH: f64 = 0.66;
 
 /// How many names one module's suggestions may look at, so that many mistakes among many names stay cheap.
 const BUDGET: usize = 2_000_000;
+
+/// What may have been meant, as a message shows it and as a descriptor has it.
+#[derive(Clone)]
+pub(crate) struct Guess {
+    pub text: String,
+    pub term: Term,
+}
+
+impl Guess {
+    fn function(name: &str, arities: &[u32]) -> Self {
+        let shown: Vec<_> = arities.iter().map(u32::to_string).collect();
+        let term = Term::tuple([Atom::new(name).into(), Term::list(arities.iter().copied().map(Term::from))]);
+        Guess { text: format!("{name}/{}", shown.join(",")), term }
+    }
+}
 
 pub(crate) struct Suggester {
     budget: Cell<usize>,
@@ -24,35 +39,42 @@ impl Suggester {
         self.budget.replace(self.budget.get().saturating_sub(names)) > 0
     }
 
-    /// The text of the most similar candidate; of equals, the last in the alphabet.
-    pub fn name(&self, name: Atom, candidates: impl Iterator<Item = Atom>) -> Option<&'static str> {
+    /// The most similar candidate; of equals, the last in the alphabet.
+    pub fn name(&self, name: Atom, candidates: impl Iterator<Item = Atom>) -> Option<Guess> {
         if !self.afford(candidates.size_hint().1.unwrap_or(1)) {
             return None;
         }
         let name: Vec<char> = name.as_str().chars().collect();
         let scored = candidates.map(|other| (jaro(&name, &other.as_str().chars().collect::<Vec<_>>()), other));
         let (score, best) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)))?;
-        (score > SIMILAR_ENOUGH).then(|| best.as_str())
+        (score > SIMILAR_ENOUGH).then(|| Guess { text: best.as_str().into(), term: best.into() })
     }
 
     /// The other arities of the same name, or else a similar name of the same arity.
-    pub fn function(&self, function: FunctionName, candidates: &[FunctionName]) -> Option<String> {
+    pub fn function(&self, function: FunctionName, candidates: &[FunctionName]) -> Option<Guess> {
         if !self.afford(candidates.len() / 8) {
             return None;
         }
         let mut arities: Vec<_> = candidates.iter().filter(|f| f.name == function.name).map(|f| f.arity).collect();
         if arities.is_empty() {
-            return self.same_arity(function, candidates);
+            return Some(Guess::function(
+                &self.name(function.name, of_arity(function, candidates))?.text,
+                &[function.arity],
+            ));
         }
         arities.sort_unstable();
-        let arities: Vec<_> = arities.iter().map(u32::to_string).collect();
-        Some(format!("{}/{}", function.name.as_str(), arities.join(",")))
+        Some(Guess::function(function.name.as_str(), &arities))
     }
 
-    pub fn same_arity(&self, function: FunctionName, candidates: &[FunctionName]) -> Option<String> {
-        let names = candidates.iter().filter(|f| f.arity == function.arity).map(|f| f.name);
-        Some(format!("{}/{}", self.name(function.name, names)?, function.arity))
+    /// A similar name of the same arity, for a descriptor that has the name alone.
+    pub fn same_arity(&self, function: FunctionName, candidates: &[FunctionName]) -> Option<Guess> {
+        let guess = self.name(function.name, of_arity(function, candidates))?;
+        Some(Guess { text: format!("{}/{}", guess.text, function.arity), ..guess })
     }
+}
+
+fn of_arity(function: FunctionName, candidates: &[FunctionName]) -> impl Iterator<Item = Atom> {
+    candidates.iter().filter(move |other| other.arity == function.arity).map(|other| other.name)
 }
 
 /// The Jaro similarity, from 0 to 1.

@@ -29,14 +29,16 @@ problems! {
         Unused(name: FunctionName) = "unused_type" [Link::NeedsUse], "type {} is unused", shown(name)
             => "list it in `-export_type`, or remove it";
         UnexportedOpaque(name: FunctionName) = "not_exported_opaque", "opaque type {} is not exported", shown(name);
-        Bool = "renamed_type", "type bool() is now called boolean(); please use the new name instead";
+        Bool = "renamed_type" as descriptor!("renamed_type", atom!("bool"), atom!("boolean")),
+            "type bool() is now called boolean(); please use the new name instead";
         Singleton(variable: Atom) = "singleton_typevar", "type variable {variable} is only used once (is unbound)"
             => "a type's name starts with a lower-case letter and ends in `()`; for any type, write `_`";
-        Malformed(kind: &'static str) = "type_syntax", "bad {} type", Atom::new(kind);
+        Malformed(kind: Atom) = "type_syntax", "bad {kind} type";
         BadExport(value: Term) = "bad_export_type", "bad export_type declaration"
             => "write `-export_type([name/0]).`";
         ExportedTwice(name: FunctionName) = "duplicated_export_type", "type {name} already exported";
-        RedefinedSpec(function: String) = "redefine_spec", "spec for {function} already defined";
+        RedefinedSpec(function: FunctionName) = "redefine_spec", "spec for {function} already defined";
+        RedefinedQualifiedSpec(function: Mfa) = "redefine_spec", "spec for {function} already defined";
         ForeignSpec(function: Mfa) = "bad_module", "spec for function {}:{}/{} from other module",
             Format::W.show(&function.module.into()), function.function, function.arity;
         SpecWithoutFunction(function: FunctionName) = "spec_fun_undefined" [Link::NeedsDefinition(function.name)], "spec for undefined function {function}";
@@ -45,8 +47,10 @@ problems! {
         RedefinedCallback(function: FunctionName) = "redefine_callback", "callback {function} already defined";
         ForeignCallback(function: Mfa) = "bad_callback", "explicit module not allowed for callback {function}";
         OptionalTwice(function: FunctionName) = "redefine_optional_callback", "optional callback {function} duplicated";
-        UndefinedCallback(function: FunctionName) = "undefined_callback", "callback {function} is undefined";
-        CallbackBesideInfo(function: FunctionName) = "behaviour_info",
+        UndefinedCallback(module: Atom, function: FunctionName) = "undefined_callback"
+            as descriptor!("undefined_callback", qualified(module, function)), "callback {function} is undefined";
+        CallbackBesideInfo(module: Atom, function: FunctionName) = "behaviour_info"
+            as descriptor!("behaviour_info", qualified(module, function)),
             "cannot define callback attibute for {function} when behaviour_info is defined";
     }
 }
@@ -191,9 +195,11 @@ impl<'a> TypeWalk<'_, 'a> {
     pub fn spec(&mut self, spec: &'a Spec, place: Place<'a>) {
         let foreign = spec.module.filter(|&module| Some(module) != self.cx.module);
         if let Some(first) = self.types.specs.insert((foreign, spec.function), place) {
-            let name =
-                spec.module.map_or(spec.function.to_string(), |module| qualified(module, spec.function).to_string());
-            self.cx.report.error(place, TypeProblem::RedefinedSpec(name)).label_in(first, "also defined here");
+            let problem = match spec.module {
+                Some(module) => TypeProblem::RedefinedQualifiedSpec(qualified(module, spec.function)),
+                None => TypeProblem::RedefinedSpec(spec.function),
+            };
+            self.cx.report.error(place, problem).label_in(first, "also defined here");
             return;
         }
         if let Some(module) = foreign {
@@ -296,7 +302,7 @@ impl<'a> TypeWalk<'_, 'a> {
                 .then_some("binary"),
         };
         if let Some(kind) = malformed {
-            self.cx.error(ty.at, TypeProblem::Malformed(kind));
+            self.cx.error(ty.at, TypeProblem::Malformed(Atom::new(kind)));
         }
     }
 
@@ -379,12 +385,13 @@ impl<'a> TypeWalk<'_, 'a> {
                 self.cx.report.error(place, TypeProblem::SpecWithoutFunction(function));
             }
         }
+        let module = self.cx.module.unwrap_or(Atom::UNDEFINED);
         for (&function, &place) in optional_callbacks.iter().filter(|(function, _)| !callbacks.contains_key(function)) {
-            self.cx.report.error(place, TypeProblem::UndefinedCallback(function)).about(function);
+            self.cx.report.error(place, TypeProblem::UndefinedCallback(module, function)).about(function);
         }
         if functions.is_defined(FunctionName::new(atom!("behaviour_info"), 1)) {
             for (&function, &place) in callbacks.iter() {
-                self.cx.report.error(place, TypeProblem::CallbackBesideInfo(function));
+                self.cx.report.error(place, TypeProblem::CallbackBesideInfo(module, function));
             }
         }
     }

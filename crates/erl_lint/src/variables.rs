@@ -1,11 +1,13 @@
 //! Unbound, unsafe, exported, shadowed and unused variables.
 
 use diagnostic::{Link, Location};
-use term::{Atom, Release};
+use term::{Atom, Release, Term};
 
 use crate::context::Context;
+use crate::descriptor::Part;
 use crate::options::Warn;
 use crate::scope::{Binding, Group, Mark, Origin, Scope, State};
+use crate::suggest::Guess;
 use crate::support::position;
 
 problems! {
@@ -37,6 +39,12 @@ problems! {
         InRecordDefinition(name: Atom) = "variable_in_record_def", "variable {name} in record definition";
         StacktraceInGuard(name: Atom) = "stacktrace_guard", "stacktrace variable {name} must not be used in a guard";
         StacktraceBound(name: Atom) = "stacktrace_bound", "stacktrace variable {name} must not be previously bound";
+    }
+}
+
+impl Part for Origin {
+    fn term(&self) -> Term {
+        (Atom::new(self.construct), self.at).term()
     }
 }
 
@@ -126,7 +134,7 @@ impl Variables {
     #[cold]
     fn unbound(&mut self, cx: &mut Context<'_>, name: Atom, at: Location) {
         let known = self.scope.all().iter().take(self.pattern.start).map(|binding| binding.name);
-        let guess = cx.suggester.name(name, known).map(|guess| format!("'{guess}'"));
+        let guess = cx.suggester.name(name, known).map(|guess| Guess { text: format!("'{}'", guess.text), ..guess });
         cx.error(at, VariableProblem::Unbound(name)).guess(guess);
         // Once is enough: from here on it counts as bound.
         self.scope.bind(Binding::new(name, at));

@@ -14,6 +14,8 @@ pub mod abstract_format;
 pub mod ast;
 #[doc(hidden)]
 pub mod constant;
+#[doc(hidden)]
+pub mod counter;
 mod directives;
 pub mod guard;
 pub mod internal;

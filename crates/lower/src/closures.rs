@@ -6,8 +6,8 @@
 //! Promises: arities that count the captured variables, and an error for each that the VM cannot call.
 //! Cost: one visit per function.
 
-use diagnostic::Problem;
-use term::{Atom, FunctionName};
+use diagnostic::{Problem, Reason};
+use term::{Atom, FunctionName, Term, atom};
 
 use crate::names;
 use crate::tree::{Clause, Function, FunctionId, Module};
@@ -35,7 +35,10 @@ pub(crate) fn module(module: &mut Module) -> Vec<Problem> {
         if arity > MAX_ARITY {
             let message =
                 format!("System limit reached: generated function {}/{arity} has too many arguments.", name.name);
-            let problem = Problem::error("too_many_arguments", message).at(at).in_file(file.as_str());
+            let mut problem = Problem::error("too_many_arguments", message).at(at).in_file(file.as_str());
+            let function = Term::tuple([module.name.into(), name.name.into(), arity.into()]);
+            let descriptor = Term::tuple([function, atom!("too_many_arguments").into()]);
+            problem.reason = Some(Reason { module: atom!("beam_validator"), descriptor });
             problems.push(problem.with_hint("a fun's arguments and captured variables may be 255 in all"));
         }
     }

@@ -11,26 +11,12 @@ use std::mem;
 
 use diagnostic::Location;
 use erl_parse::ast::{BinaryOp, Clause, Expr, ExprKind, Function, Qualifier, Template};
+use erl_parse::counter;
 use rustc_hash::FxHashMap;
 use term::{Atom, Release, recurse};
 
-/// The number of the counter that a node stands for. The syntax tree has no such node, so it is written as a call
-/// to `[]`, which is then told from any other by its generated annotation.
-pub(crate) fn counter(callee: &Expr, arguments: &[Expr]) -> Option<u32> {
-    match (&callee.kind, arguments) {
-        (ExprKind::Nil, [Expr { kind: ExprKind::Integer(index), .. }]) if callee.at == marker() => Some(*index as u32),
-        _ => None,
-    }
-}
-
-fn marker() -> Location {
-    Location::at_line(u32::MAX).generated()
-}
-
 fn counter_at(line: u32, index: u32) -> Expr {
-    let at = Location::at_line(line);
-    let callee = Expr::new(marker(), ExprKind::Nil);
-    Expr::new(at, ExprKind::Call(callee.into(), vec![Expr::new(at, ExprKind::Integer(index.into()))]))
+    counter::new(Location::at_line(line), index)
 }
 
 /// A multiset of lines, which can be taken back to an earlier state.
@@ -281,7 +267,7 @@ fn start(mut expr: &Expr) -> Location {
 /// Whether there is a counter for `line` in `expr`.
 fn counts(expr: &mut Expr, line: u32) -> bool {
     match &mut expr.kind {
-        ExprKind::Call(callee, arguments) if counter(callee, arguments).is_some() => expr.at.line() == line,
+        ExprKind::Call(callee, arguments) if counter::index(callee, arguments).is_some() => expr.at.line() == line,
         kind => parts(kind).into_iter().flat_map(Part::exprs).any(|part| recurse(|| counts(part, line))),
     }
 }

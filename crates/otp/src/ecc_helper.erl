@@ -3,11 +3,12 @@
 -export([serve/3]).
 
 -type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
--type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Message :: binary()}.
+-type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Descriptor :: binary(),
+                    Message :: binary()}.
 -type transform() :: {transform, module(), forms(), [term()]}.
 -type read() :: {file | folder | application | variable, binary()} | {module, module()} | anything.
 -type result() :: {undefined}
-                | {crashed, binary()}
+                | {crashed, Exception :: binary(), Message :: binary()}
                 | {failed, [problem()]}
                 | {done, forms(), Messages :: [binary()], [problem()]}.
 
@@ -155,11 +156,11 @@ done(Forms, Warnings) when length(Forms) >= 0 ->
     Messages = [message(Module, Reason) || {Tag, {_, Module, Reason}} <- Forms, Tag =:= error orelse Tag =:= warning],
     {done, Forms, Messages, Warnings};
 done(Other, _) ->
-    {crashed, text(io_lib:format("it returned ~tP instead of a list of forms", [Other, 20]))}.
+    {crashed, <<>>, text(io_lib:format("it returned ~tP instead of a list of forms", [Other, 20]))}.
 
 -spec problems(error | warning, [{term(), [erl_scan:error_info()]}]) -> [problem()].
 problems(Severity, Files) ->
-    [{Severity, file_name(File), Location, Module, message(Module, Reason)}
+    [{Severity, file_name(File), Location, Module, term_to_binary(Reason), message(Module, Reason)}
      || {File, Problems} <- Files, {Location, Module, Reason} <- Problems].
 
 -spec file_name(term()) -> binary().
@@ -178,7 +179,7 @@ message(Module, Reason) ->
 crashed(Class, Reason, Stack) ->
     Options = #{stack_trim_fun => fun(Module, _, _) -> Module =:= ?MODULE end,
                 format_fun => fun(Term, _) -> io_lib:format("~tP", [Term, 50]) end},
-    {crashed, text(erl_error:format_exception(Class, Reason, Stack, Options))}.
+    {crashed, term_to_binary({Class, Reason, Stack}), text(erl_error:format_exception(Class, Reason, Stack, Options))}.
 
 -spec text(unicode:chardata()) -> binary().
 text(Characters) ->

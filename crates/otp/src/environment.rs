@@ -2,9 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use compile::{Environment, Files, Transformed};
+use compile::{CompileOption, Environment, Files, Options, Transformed};
 use erl_parse::ast::Form;
 use rustc_hash::FxHashMap;
 use term::{Atom, Term};
@@ -74,6 +75,20 @@ impl Otp {
             Err(HelperError::Stopped) => self.start_helper().and_then(|helper| helper.call(request)),
             reply => reply,
         }
+    }
+
+    /// A command by which OTP's own compiler, with this code path, compiles the files that are added to it. `options`
+    /// must include those of `ERL_COMPILER_OPTIONS`.
+    pub fn erlc_command(&self, options: &Options) -> Result<Command, String> {
+        let mut erlc =
+            self.installation().ok_or("this needs OTP's own erlc, and there is no erl on PATH")?.erlc_command()?;
+        erlc.env_remove("ERL_COMPILER_OPTIONS");
+        erlc.args(self.code_path.front.iter().flat_map(|folder| ["-pa".as_ref(), folder.as_os_str()]));
+        if let Some(CompileOption::OutDir(folder)) = options.iter().find(|it| matches!(it, CompileOption::OutDir(_))) {
+            erlc.arg("-o").arg(folder);
+        }
+        erlc.args(options.terms().iter().map(|option| format!("+{option}"))).arg("--");
+        Ok(erlc)
     }
 
     /// The modules on the code path.

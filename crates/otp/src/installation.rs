@@ -53,6 +53,26 @@ impl Installation {
         program(&self.root, "erlc")
     }
 
+    /// A command that runs that `erlc` with OTP's own compiler, also under `ecc exec`.
+    pub fn erlc_command(&self) -> Result<Command, String> {
+        let erlc = self.erlc();
+        let is_this_program = erlc.canonicalize().ok() == env::current_exe().and_then(|this| this.canonicalize()).ok();
+        // A copy of ecc in erlc's place would go on starting itself.
+        if !erlc.is_file() || is_this_program || env::var_os("ECC_STARTED_ERLC").is_some() {
+            return Err(format!("this needs OTP's own erlc, which is not at {}", erlc.display()));
+        }
+        let mut command = Command::new(&erlc);
+        command.env("ECC_STARTED_ERLC", "1").env("ERLC_EMULATOR", erlc.with_file_name("erl"));
+        exec::bypass(&mut command);
+        Ok(command)
+    }
+
+    /// Why its modules are left to its own compiler, if its release is older or newer than those that ecc knows.
+    pub fn why_unknown(&self) -> Option<String> {
+        let version = self.version().filter(|&version| Release::from_number(version).is_none())?;
+        Some(format!("ecc does not know OTP {version}"))
+    }
+
     /// The major version, such as 29.
     pub fn version(&self) -> Option<u32> {
         let releases = self.root.join("releases").read_dir().ok()?;
@@ -89,9 +109,7 @@ fn program(root: &Path, name: &str) -> PathBuf {
 }
 
 fn root_behind_shim(erl: &Path) -> Option<PathBuf> {
-    let cache = (["XDG_CACHE_HOME", "LOCALAPPDATA"].into_iter().find_map(env::var_os).map(PathBuf::from))
-        .or_else(|| Some(env::home_dir()?.join(".cache")));
-    let Some(folder) = cache.map(|cache| cache.join("ecc/otp-roots-1")) else { return ask_for_root(erl) };
+    let Some(folder) = exec::cache_folder().map(|cache| cache.join("otp-roots-1")) else { return ask_for_root(erl) };
     let note = folder.join(format!("{:016x}", selection(erl)));
     fs::read_to_string(&note).ok().map(PathBuf::from).filter(|root| is_root(root)).or_else(|| {
         let root = ask_for_root(erl)?;

@@ -6,7 +6,7 @@ use compile::Transformed;
 use diagnostic::{Location, Problem, Reason};
 use erl_parse::abstract_format::write_forms;
 use erl_parse::ast::Form;
-use term::external::Writer;
+use term::external::{self, Writer};
 use term::{Atom, Term};
 
 use crate::helper::HelperError;
@@ -70,7 +70,14 @@ pub(crate) fn interpret(module: Atom, before: &[Form], reply: Result<Term, Helpe
     let [result, log] = reply.as_tuple()? else { return None };
     let [Term::Atom(tag), fields @ ..] = result.as_tuple()? else { return None };
     let mut transformed = match (tag.as_str(), fields) {
-        ("crashed", [why]) => failed(format!("error in parse transform '{name}':\n{}", text(why))),
+        ("crashed", [exception, why]) => {
+            let problem =
+                Problem::error("parse_transform", format!("error in parse transform '{name}':\n{}", text(why)));
+            Transformed::failed(match decoded(exception) {
+                Some(exception) => problem.with_reason("compile", "parse_transform", [module.into(), exception]),
+                None => problem,
+            })
+        }
         ("failed", [problems]) => with_problems(Transformed::default(), problems),
         ("done", [forms, messages, problems]) => match read_forms(forms, messages, before) {
             Ok(forms) => with_problems(Transformed::forms(forms), problems),
@@ -104,15 +111,22 @@ fn identity(form: &Form) -> Option<Term> {
 
 fn with_problems(mut transformed: Transformed, problems: &Term) -> Transformed {
     let read = |problem: &Term| {
-        let [Term::Atom(severity), file, at, Term::Atom(module), message] = problem.as_tuple()? else { return None };
+        let [Term::Atom(severity), file, at, Term::Atom(module), descriptor, message] = problem.as_tuple()? else {
+            return None;
+        };
         let new = if *severity == Atom::ERROR { Problem::error } else { Problem::warning };
         let mut problem = new("parse_transform", text(message)).in_file(text(file));
         problem.location = at.as_atom().is_none().then(|| Location::from_term(at));
-        problem.reason = Some(Reason { module: *module, descriptor: message.clone() });
+        problem.reason = decoded(descriptor).map(|descriptor| Reason { module: *module, descriptor });
         Some(problem)
     };
     transformed.problems.extend(problems.elements().filter_map(read));
     transformed
+}
+
+/// A term that came encoded by itself, since it may hold something that has no meaning outside the VM.
+fn decoded(binary: &Term) -> Option<Term> {
+    external::decode(binary.as_binary()?).ok()
 }
 
 fn text(binary: &Term) -> String {
@@ -137,13 +151,15 @@ mod tests {
 
     #[test]
     fn a_transform_gives_forms_warnings_and_what_it_printed() {
-        let reply = r#"{{done, [{eof, 1}], [], [{warning, <<"m.erl">>, {2, 3}, t, <<"hm">>}]}, <<"hello">>}"#;
+        let reply =
+            r#"{{done, [{eof, 1}], [], [{warning, <<"m.erl">>, {2, 3}, t, <<131, 106>>, <<"hm">>}]}, <<"hello">>}"#;
         assert_snapshot!(meaning(Ok(reply)), @r#"Some(1) ["m.erl:2:3: Warning: hm"] "hello""#);
     }
 
     #[test]
     fn or_it_is_missing_crashes_or_cannot_be_run() {
-        let replies = [Ok("{{undefined}, <<>>}"), Ok(r#"{{crashed, <<"badarg">>}, <<>>}"#), Err(HelperError::NoErl)];
+        let replies =
+            [Ok("{{undefined}, <<>>}"), Ok(r#"{{crashed, <<>>, <<"badarg">>}, <<>>}"#), Err(HelperError::NoErl)];
         assert_snapshot!(replies.map(meaning).join("\n"), @r#"
         no such transform
         None ["error in parse transform 't':\nbadarg"] ""

@@ -259,7 +259,12 @@ impl<'a> Module<'a> {
                     }
                     _ => format!("{key} should be a unicode string, that is unicode:chardata/0"),
                 };
-                self.warnings.push(self.warning(Place { at, header: None }, "invalid_metadata", message));
+                self.warnings.push(self.warning(
+                    Place { at, header: None },
+                    "invalid_metadata",
+                    message,
+                    Some(key.clone()),
+                ));
             }
             metadata.insert(key.clone(), converted.unwrap_or_else(|| value.clone()));
         }
@@ -300,8 +305,11 @@ impl<'a> Module<'a> {
         self.exports_all || self.exports.contains(&function)
     }
 
-    pub fn warning(&self, place: Place<'_>, code: &'static str, message: String) -> Problem {
-        Problem::warning(code, message).at(place.at).in_file(place.header.unwrap_or(self.source))
+    pub fn warning(&self, place: Place<'_>, code: &'static str, message: String, about: Option<Term>) -> Problem {
+        Problem::warning(code, message)
+            .with_reason("beam_doc", code, about)
+            .at(place.at)
+            .in_file(place.header.unwrap_or(self.source))
     }
 }
 

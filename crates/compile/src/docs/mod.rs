@@ -94,27 +94,38 @@ pub(crate) fn run(unit: &mut Unit) -> Step {
 
 fn check(module: &Module<'_>, listed: &[&Item<'_>], visibility: &Visibility, settings: &Settings) -> Vec<Problem> {
     let mut warnings = Vec::new();
-    let mut warn = |place: Place<'_>, code, message: String| warnings.push(module.warning(place, code, message));
+    let mut warn =
+        |place: Place<'_>, code, message: String, about| warnings.push(module.warning(place, code, message, about));
     let shown = |name: FunctionName| format!("{}/{}", Format::P.show(&name.name.into()), name.arity);
     for item in module.items.iter().filter(|item| !settings.allows_hidden(item.name)) {
         match (item.kind, &item.doc) {
             (Kind::Callback, Doc::Hidden) => {
-                warn(item.place, "hidden_callback", format!("hidden callback '{}' used", shown(item.name)));
+                warn(
+                    item.place,
+                    "hidden_callback",
+                    format!("hidden callback '{}' used", shown(item.name)),
+                    Some(item.name.into()),
+                );
             }
             (Kind::Type, _) if item.follows_hidden && visibility.is_in_signatures(item.name) => {
                 let message = format!("hidden type '{}' used in exported function", shown(item.name));
-                warn(item.place, "hidden_type_used_in_exported_fun", message);
+                warn(item.place, "hidden_type_used_in_exported_fun", message, Some(item.name.into()));
             }
             _ => {}
         }
     }
     for item in listed.iter().filter(|item| module.doc != Doc::Hidden && settings.required.contains(&item.kind)) {
         if item.doc == Doc::None && !item.metadata.contains_key(&atom!("equiv").into()) {
-            warn(item.place, "missing_doc", format!("missing -doc for {} {}", item.kind.atom(), item.name));
+            warn(
+                item.place,
+                "missing_doc",
+                format!("missing -doc for {} {}", item.kind.atom(), item.name),
+                Some(key(item)),
+            );
         }
     }
     if module.doc == Doc::None && !settings.required.is_empty() {
-        warn(Place { at: Location::at_line(1), header: None }, "missing_moduledoc", "missing -moduledoc".into());
+        warn(Place { at: Location::at_line(1), header: None }, "missing_moduledoc", "missing -moduledoc".into(), None);
     }
     warnings
 }
@@ -141,6 +152,11 @@ fn chunk(module: &Module<'_>, listed: &[&Item<'_>], source_path: Option<Term>) -
     ])
 }
 
+/// `{Kind, Name, Arity}`
+fn key(item: &Item<'_>) -> Term {
+    Term::tuple([item.kind.atom().into(), item.name.name.into(), item.name.arity.into()])
+}
+
 fn entry(module: &Module<'_>, item: &Item<'_>) -> Term {
     let (signature, doc) = signature::split(module, item);
     let mut metadata = item.metadata.clone();
@@ -158,6 +174,11 @@ fn entry(module: &Module<'_>, item: &Item<'_>) -> Term {
     for (key, value) in inherited {
         value.map(|value| metadata.entry(key.into()).or_insert(value));
     }
-    let name = Term::tuple([item.kind.atom().into(), item.name.name.into(), item.name.arity.into()]);
-    Term::tuple([name, item.place.to_term(), Term::list([Term::binary(signature)]), doc.to_term(), Term::map(metadata)])
+    Term::tuple([
+        key(item),
+        item.place.to_term(),
+        Term::list([Term::binary(signature)]),
+        doc.to_term(),
+        Term::map(metadata),
+    ])
 }

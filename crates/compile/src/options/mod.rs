@@ -8,6 +8,7 @@ use diagnostic::Problem;
 use term::{Atom, Release, Term, atom};
 
 use self::table::Treatment;
+use crate::errors::{bad_crypto_key, own_error};
 
 macro_rules! compile_options {
     (flags { $($(#[$flag_doc:meta])* $flag:ident = $flag_name:literal,)* }
@@ -338,7 +339,7 @@ impl Options {
                 }
                 (_, typed) if !matches!(typed, CompileOption::Other(_)) => None,
                 ("extra_chunks", _) => invalid("a list of {Id, Contents}, both binaries, with four bytes in each Id"),
-                ("debug_info_key", _) => Some(Problem::error("bad_crypto_key", "invalid crypto key.")),
+                ("debug_info_key", _) => Some(bad_crypto_key()),
                 ("crypto_mode", _) if self.value(name) != Some(&atom!("des3_cbc").into()) => invalid("des3_cbc"),
                 ("makedep_output", _) if !self.value(name).is_some_and(is_standard_stream) => {
                     invalid("a file name, standard_io or standard_error")
@@ -357,7 +358,11 @@ impl Options {
                 if since <= self.release.number())
         };
         let name = self.terms.iter().filter_map(Term::as_atom).map(Atom::as_str).find(is_obsolete)?;
-        Some(Problem::error("obsolete_option", format!("the {name} option is no longer supported")))
+        Some(own_error(
+            "obsolete_option",
+            format!("the {name} option is no longer supported"),
+            [Atom::new(name).into()],
+        ))
     }
 }
 

@@ -7,6 +7,7 @@ mod chunks;
 pub mod compile;
 mod consult;
 mod eval;
+mod exec;
 mod forms;
 mod grammar;
 mod load;
@@ -26,6 +27,7 @@ const EXAMPLES: &str = "\
 Examples:
   ecc compile -I include -o ebin src/*.erl    compile, with erlc's options
   ecc build --watch                           build a project on every save
+  ecc exec mix test                           compile with ecc inside any VM
   ecc setup rebar3                            make rebar3 compile with ecc
   ecc verify -I include src/*.erl             compare ecc with erlc on your own code
   ecc chunks ebin/m.beam                      look into a BEAM file";
@@ -60,6 +62,8 @@ pub enum Command {
     },
     /// Build a project: rebar3's, erlang.mk's, an Emakefile's, or a src folder
     Build(build::Arguments),
+    /// Run a command so that every VM under it compiles with ecc
+    Exec(exec::Arguments),
     /// Compile with both erlc and ecc, and report what differs
     #[command(disable_help_flag = true)]
     Verify {
@@ -98,6 +102,7 @@ impl Command {
             Command::Check { arguments } => check::run(&arguments),
             Command::Load { arguments } => load::run(&arguments),
             Command::Build(arguments) => build::run(arguments),
+            Command::Exec(arguments) => exec::run(arguments),
             Command::Verify { arguments } => verify::run(&arguments),
             Command::Setup(command) => setup::run(command, Cli::command),
             Command::Plugin => plugin::run(),

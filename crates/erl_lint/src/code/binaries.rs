@@ -26,7 +26,7 @@ problems! {
             "call to local/imported function {function} is illegal\nin a size expression for a binary segment";
         NonIntegerSize = "non_integer_bitsize",
             "a size expression in a pattern evaluates to a non-integer value;\nthis pattern cannot possibly match";
-        BadFloatSize = "bad_bitsize", "bad float bit size" => "a float has 16, 32 or 64 bits";
+        BadFloatSize = "bad_bitsize" as descriptor!("bad_bitsize", "float"), "bad float bit size" => "a float has 16, 32 or 64 bits";
         UnsizedNotLast = "unsized_binary_not_at_end",
             "a binary field without size is only allowed at the end of a binary pattern";
         UnsizedInGenerator = "unsized_binary_in_bin_gen_pattern",

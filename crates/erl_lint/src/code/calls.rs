@@ -79,7 +79,7 @@ impl<'a> Code<'_, 'a> {
                 self.cx.check_module_name(name, self.cx.place(module.at));
             }
             self.operands([&**module, function].into_iter().chain(arguments), "call", at);
-        } else {
+        } else if erl_parse::counter::index(callee, arguments).is_none() {
             if is_never_function(callee) {
                 self.cx.warning(at, CallProblem::Invalid);
             }

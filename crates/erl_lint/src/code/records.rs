@@ -161,8 +161,10 @@ impl<'a> Code<'_, 'a> {
             }
             ref other => {
                 let variable = if let ExprKind::Var(name) = other { *name } else { Atom::UNDEFINED };
-                let shown =
-                    if let RecordName::Local(name) = record { name.to_string() } else { shown(self.cx, record) };
+                let mut shown = shown(self.cx, record);
+                if let RecordName::Local(name) = record {
+                    shown.text = name.to_string();
+                }
                 self.cx.error(at, RecordProblem::VariableField(shown, variable));
                 self.sweeps += 1;
                 false

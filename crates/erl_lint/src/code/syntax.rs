@@ -13,7 +13,8 @@ problems! {
     enum SyntaxProblem {
         MapConstruction = "illegal_map_construction", "only association operators '=>' are allowed in map construction";
         UpdatedLiteral = "update_literal", "expression updates a literal" => "a comma may be missing before this";
-        StrictBoolean(old: &'static str, new: &'static str) = "obsolete_bool_op",
+        StrictBoolean(old: &'static str, new: &'static str) = "obsolete_bool_op"
+            as descriptor!("obsolete_bool_op", format!("'{old}'"), format!("'{new}'")),
             "'{old}' is deprecated; use the short circuiting '{new}' instead.\n\
              The '{old}' operator, which always evaluates both sides, could be\n\
              removed in a future version of Erlang/OTP.\n\

@@ -228,6 +228,9 @@ fn expr(at: Location, kind: &ExprKind, sink: &mut impl Sink) {
         ExprKind::MaybeMatch(pattern, value) => node!(sink, "maybe_match", at, pattern, value),
         ExprKind::UnaryOp(op, operand) => node!(sink, "op", at, Tag(op.as_str()), operand),
         ExprKind::BinaryOp(op, left, right) => node!(sink, "op", at, Tag(op.as_str()), left, right),
+        ExprKind::Call(callee, arguments) if let Some(index) = crate::counter::index(callee, arguments) => {
+            node!(sink, "executable_line", at, index)
+        }
         ExprKind::Call(callee, arguments) => node!(sink, "call", at, callee, arguments),
         ExprKind::Remote(module, function) => node!(sink, "remote", at, module, function),
         ExprKind::Block(body) => node!(sink, "block", at, body),

@@ -46,8 +46,12 @@ fn elements(term: &Term) -> Read<Vec<&Term>> {
     term.to_vec().ok_or_else(|| bad("a list", term))
 }
 
-fn each<Node>(term: &Term, element: impl FnMut(&Term) -> Read<Node>) -> Read<Vec<Node>> {
-    elements(term)?.into_iter().map(element).collect()
+fn each<Node>(term: &Term, mut element: impl FnMut(&Term) -> Read<Node>) -> Read<Vec<Node>> {
+    let (mut rest, mut nodes) = (term.elements(), Vec::with_capacity(term.elements().count()));
+    for term in &mut rest {
+        nodes.push(element(term)?);
+    }
+    if matches!(rest.rest(), Term::Nil) { Ok(nodes) } else { Err(bad("a list", term)) }
 }
 
 /// The tag and the other elements of a tuple; an empty tag for any other term.
@@ -316,6 +320,7 @@ fn expr(term: &Term) -> Read<Expr> {
         ("op", [op, operand]) => ExprKind::UnaryOp(read(op)?, read(operand)?),
         ("op", [op, left, right]) => ExprKind::BinaryOp(read(op)?, read(left)?, read(right)?),
         ("call", [callee, arguments]) => ExprKind::Call(read(callee)?, read(arguments)?),
+        ("executable_line", [index]) => return Ok(crate::counter::new(at, read(index)?)),
         ("remote", [module, function]) => ExprKind::Remote(read(module)?, read(function)?),
         ("block", [body @ Term::Cons(_)]) => ExprKind::Block(read(body)?),
         ("if", [clauses]) => ExprKind::If(read(clauses)?),
@@ -378,7 +383,9 @@ fn ty(term: &Term) -> Read<Type> {
         ("op", [op, left, right]) => TypeKind::BinaryOp(read(op)?, read(left)?, read(right)?),
         ("paren_type", [parts]) if let [inner] = elements(parts)?[..] => return read(inner),
         ("ann_type", [parts]) if let [variable, inner] = elements(parts)?[..] => {
-            TypeKind::Annotated(name(variable, "var")?, read(inner)?)
+            // OTP never looks at the name, and Elixir may put any type there.
+            let Ok(variable) = name(variable, "var") else { return read(inner) };
+            TypeKind::Annotated(variable, read(inner)?)
         }
         ("remote_type", [parts]) if let [module, type_name, arguments] = elements(parts)?[..] => {
             let (module, name) = (name(module, "atom")?, name(type_name, "atom")?);

@@ -1,6 +1,8 @@
 //! The simplifier's warnings, in erlc's words.
 
-use diagnostic::{Problem, Severity};
+use std::slice;
+
+use diagnostic::Problem;
 use erl_parse::ast::{BinaryOp, UnaryOp};
 use erl_parse::internal::is_auto_imported;
 use term::print::Format;
@@ -68,7 +70,9 @@ impl Warning<'_> {
                     format!("this clause{of} cannot match because a previous clause at line {line} always matches");
                 ("nomatch_shadow", message)
             }
-            SamePattern(line) if release == Release::Otp27 => return ShadowedBy(line, None).problem(release),
+            SamePattern(line) if release == Release::Otp27 => {
+                ("nomatch_shadow", cannot_match(&format!("a previous clause at line {line} always matches")))
+            }
             SamePattern(line) => {
                 let why = format!("a previous clause at line {line} matches the same pattern as this clause");
                 ("nomatch_shadow", cannot_match(&why))
@@ -136,9 +140,53 @@ impl Warning<'_> {
                 ("map_key_repeated", format!("key {quote}{}{quote} will be overridden in expression", printed(key)))
             }
         };
-        let mut problem = Problem::error(code, message);
-        problem.severity = Severity::Warning;
+        let (pass, kind, detail) = self.reason();
+        let problem = Problem::warning(code, message).with_reason(pass, kind, [detail]);
         if let ShadowedBy(..) = self { problem.with_hint("move the more general clause last") } else { problem }
+    }
+
+    /// The pass of erlc that gives the warning, and the two halves of its descriptor.
+    fn reason(self) -> (&'static str, &'static str, Term) {
+        use Warning::*;
+        const CORE: &str = "v3_core";
+        const FOLD: &str = "sys_core_fold";
+        const SSA: &str = "beam_core_to_ssa";
+        let word = |text: &str| Term::from(Atom::new(text));
+        let tagged = |tag: &str, parts: &[Term]| Term::tuple([word(tag)].into_iter().chain(parts.iter().cloned()));
+        let call = |mfa: Mfa| Term::tuple([mfa.module.into(), mfa.function.into(), mfa.arity.into()]);
+        match self {
+            Pattern => (CORE, "nomatch", word("pattern")),
+            NoClause => (FOLD, "nomatch", word("no_clause")),
+            ClauseType => (FOLD, "nomatch", word("clause_type")),
+            Guard => (FOLD, "nomatch", word("guard")),
+            Shadowed => (FOLD, "nomatch", word("shadow")),
+            ShadowedBy(line, None) => (FOLD, "nomatch", tagged("shadow", &[line.into()])),
+            ShadowedBy(line, Some(function)) => (FOLD, "nomatch", tagged("shadow", &[line.into(), function.into()])),
+            SamePattern(line) => (SSA, "nomatch", tagged("shadow", &[line.into()])),
+            SegmentSize(size) => (FOLD, "nomatch", tagged("bit_syntax_size", slice::from_ref(size))),
+            SegmentType(value, kind) => (FOLD, "nomatch", tagged("bit_syntax_type", &[value.clone(), word(kind)])),
+            Negative(value) => (FOLD, "nomatch", tagged("bit_syntax_unsigned", slice::from_ref(value))),
+            Truncated { value, signed, size } => {
+                let sign = word(if signed { "signed" } else { "unsigned" });
+                (FOLD, "nomatch", tagged("bit_syntax_truncated", &[sign, value.clone(), size.into()]))
+            }
+            CodePoint(value) => (FOLD, "nomatch", tagged("bit_syntax_unicode", slice::from_ref(value))),
+            CallFails(function, reason) => (FOLD, "failed", tagged("eval_failure", &[call(function), reason.clone()])),
+            NotFunction => (FOLD, "failed", word("bad_call")),
+            NotName => (SSA, "failed", word("bad_call")),
+            MapUpdate => (FOLD, "failed", word("bad_map_update")),
+            RecordUpdate => (FOLD, "failed", word("bad_record_update")),
+            BadSegment => (CORE, "failed", word("bad_binary")),
+            BadSize => (SSA, "failed", word("bad_segment_size")),
+            ShortBinary => (FOLD, "failed", word("embedded_binary_size")),
+            Unit { size, unit } => (FOLD, "failed", tagged("embedded_unit", &[u32::from(unit).into(), size.into()])),
+            BadCodePoint => (FOLD, "failed", word("bad_unicode")),
+            FloatSize => (FOLD, "failed", word("bad_float_size")),
+            UnusedTerm => (FOLD, "ignored", word("useless_building")),
+            IgnoredResult(function) => (FOLD, "ignored", tagged("result", &[call(function)])),
+            NoEffect(function) => (FOLD, "ignored", tagged("no_effect", &[call(function)])),
+            RepeatedKey(key) => (CORE, "map_key_repeated", key.clone()),
+        }
     }
 }
 

@@ -7,10 +7,10 @@ use term::{Atom, FunctionName, Term, atom};
 use super::Lowerer;
 use super::scope::Meaning;
 use crate::declarations::Home;
+use crate::names;
 use crate::nodes::{Exprs, Nodes};
 use crate::ops::{Bif, Comparison, Line, Test, has_known_functions};
 use crate::tree::{Callee, Clause, Expr, Failure, Kind, Op};
-use crate::{coverage, names};
 
 const MAX_ARGUMENTS: usize = 255;
 
@@ -23,7 +23,7 @@ impl<'a> Lowerer<'a> {
         if let Some(info) = self.declared.record_info(callee, arguments) {
             return self.literal(info);
         }
-        if let Some(index) = coverage::counter(callee, arguments) {
+        if let Some(index) = erl_parse::counter::index(callee, arguments) {
             return self.apply(line, Op::Cover(index), &[]);
         }
         match &callee.kind {

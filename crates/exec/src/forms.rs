@@ -1,0 +1,30 @@
+//! The forms that Elixir hands to `v3_core`, past the linter.
+//!
+//! There an attribute may have any name and any value, since only a few mean anything to the code.
+
+use diagnostic::Location;
+use erl_parse::abstract_format::BadFormat;
+use erl_parse::ast::{Attribute, Form, Spec};
+use term::{FunctionName, Term, atom};
+
+/// The form, unless it has no bearing on the module.
+pub(crate) fn unchecked(term: &Term) -> Result<Option<Form>, BadFormat> {
+    let (at, name, value) = match term.as_tuple() {
+        Some([tag, at, Term::Atom(name), value]) if *tag == atom!("attribute").into() => (at, *name, value),
+        Some([tag, ..]) if *tag == atom!("function").into() => return Form::from_term(term).map(Some),
+        _ => return Ok(None),
+    };
+    let attribute = match name.as_str() {
+        "module" | "export" | "file" => return Form::from_term(term).map(Some),
+        "import" | "record" | "type" | "opaque" | "spec" => None,
+        "callback" => callback(value).map(Attribute::Callback),
+        _ => Some(Attribute::Other(name, value.clone())),
+    };
+    Ok(attribute.map(|attribute| Form::Attribute(Location::from_term(at), attribute)))
+}
+
+/// `behaviour_info/1` needs only the name.
+fn callback(value: &Term) -> Option<Spec> {
+    let [Term::Atom(name), Term::Integer(arity)] = value.as_tuple()?.first()?.as_tuple()? else { return None };
+    Some(Spec { module: None, function: FunctionName::new(*name, (*arity).try_into().ok()?), signatures: Vec::new() })
+}
