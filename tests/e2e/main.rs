@@ -8,6 +8,7 @@ mod command_line;
 mod diagnostics;
 mod documentation;
 mod erlang_mk;
+mod exec;
 mod faults;
 mod front_end;
 mod generated_code;

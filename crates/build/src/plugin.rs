@@ -46,7 +46,8 @@ fn answer(mut input: impl Read, options: Vec<CompileOption>) -> Result<Term, Box
         }
         Some([Term::Integer(2), request]) if let Some([_, root]) = request.as_tuple() => {
             let mut options = compile::Options::default();
-            options.release = settings(root)?.release;
+            let otp = settings(root)?.installation;
+            options.release = otp.as_ref().and_then(Installation::release).ok_or("ecc needs OTP 27 or later")?;
             let plugin = compile::string(include_str!("../plugins/ecc_rebar3.erl"), &options)?;
             Ok(Term::tuple([atom!("ok").into(), plugin.module.into(), Term::binary(plugin.bytes)]))
         }
@@ -74,12 +75,7 @@ fn plan(request: &Term) -> Result<Plan, Box<dyn Error>> {
 fn settings(root: &Term) -> Result<Settings, String> {
     let root = path(root)?;
     let otp = Installation::at(&root).ok_or_else(|| format!("{}: no Erlang/OTP here", root.display()))?;
-    match otp.release() {
-        Some(_) => Ok(Settings::new(Some(otp))),
-        None => {
-            Err(format!("this is OTP {}, and ecc writes code for OTP 27 and later", otp.version().unwrap_or_default()))
-        }
-    }
+    Ok(Settings { falls_back: true, ..Settings::new(Some(otp)) })
 }
 
 fn field<'a>(map: &'a Term, key: &str) -> Result<&'a Term, String> {

@@ -66,11 +66,20 @@ fn run_stages(forms: &[Form], settings: &Settings, warnings: &mut Vec<Problem>) 
 
 /// What `bin_opt_info` and `recv_opt_info` ask for.
 fn notes(module: &ssa::Module, options: &[Term]) -> Vec<Problem> {
-    let reports: [(_, fn(&ssa::Module) -> _); 2] =
-        [("bin_opt_info", ssa::notes::on_binaries), ("recv_opt_info", ssa::notes::on_receives)];
-    let wanted = reports.into_iter().filter(|(option, _)| options.contains(&Atom::new(option).into()));
-    let notes = wanted.flat_map(|(option, report)| report(module).into_iter().map(move |note| (option, note)));
-    notes.map(|(option, note)| placed(Problem::warning(option, note.text), note.line)).collect()
+    let reports: [(_, _, fn(&ssa::Module) -> _); 2] = [
+        ("bin_opt_info", atom!("beam_ssa_bsm"), ssa::notes::on_binaries),
+        ("recv_opt_info", atom!("beam_ssa_recv"), ssa::notes::on_receives),
+    ];
+    let mut notes = Vec::new();
+    for (option, pass, report) in reports.into_iter().filter(|(option, ..)| options.contains(&Atom::new(option).into()))
+    {
+        notes.extend(report(module).into_iter().map(|ssa::notes::Note { line, text, descriptor }| {
+            let mut note = Problem::warning(option, text);
+            note.reason = descriptor.map(|descriptor| Reason { module: pass, descriptor });
+            placed(note, line)
+        }));
+    }
+    notes
 }
 
 fn placed(problem: Problem, line: lower::ops::Line) -> Problem {

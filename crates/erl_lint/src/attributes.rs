@@ -11,7 +11,7 @@ use crate::descriptor::Part;
 use crate::functions::{FunctionProblem, Functions};
 use crate::options::Warn;
 use crate::records::Records;
-use crate::report::Place;
+use crate::report::{Place, Topic};
 use crate::support::{flatten, function_name, written};
 
 problems! {
@@ -23,6 +23,11 @@ problems! {
             "compile directive nowarn_bif_clash is no longer allowed --\n\
              use explicit module names or -compile({{no_auto_import, [F/A]}})";
         NotAFunction(value: Term) = "bad_function_name" as None, "{} is not of the form Name/Arity", written(&value);
+        UndefinedPair(tag: &'static str, name: Term, arity: Term) = "bad_function_name"
+            as Term::tuple([Atom::new(tag).into(), Term::tuple([name.clone(), arity.clone()])]),
+            "{} {}/{} undefined",
+            match tag { "bad_inline" => "inlined function", "undefined_nif" => "nif", _ => "function" },
+            written(&name), written(&arity);
         NoLoadNif = "no_load_nif", "nifs defined, but no call to erlang:load_nif/2";
         InvalidDeprecated(value: Term) = "invalid_deprecated", "badly formed deprecated attribute {}", written(&value);
         InvalidRemoved(value: Term) = "invalid_removed", "badly formed removed attribute {}", written(&value);
@@ -150,7 +155,15 @@ impl<'a> PlainAttributes<'_, 'a> {
         problem: fn(FunctionName) -> FunctionProblem,
     ) {
         let Some(function) = function_name(item) else {
-            self.cx.report.error(place, AttributeProblem::NotAFunction(item.clone()));
+            let Some([name, arity]) = item.as_tuple() else {
+                self.cx.report.error(place, AttributeProblem::NotAFunction(item.clone()));
+                return;
+            };
+            // No function has this many arguments, so the guess is of the name's other arities.
+            let nearest = FunctionName::new(name.as_atom().unwrap_or(Atom::UNDEFINED), u32::MAX);
+            let guess = self.functions.guess_function(self.cx, nearest, or_imported);
+            let tag = problem(nearest).describe().code;
+            self.cx.report.error(place, AttributeProblem::UndefinedPair(tag, name.clone(), arity.clone())).guess(guess);
             return;
         };
         if !(self.functions.is_written(function) || or_imported && self.functions.imported_from(function).is_some()) {

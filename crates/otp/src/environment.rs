@@ -87,7 +87,10 @@ impl Otp {
         if let Some(CompileOption::OutDir(folder)) = options.iter().find(|it| matches!(it, CompileOption::OutDir(_))) {
             erlc.arg("-o").arg(folder);
         }
-        erlc.args(options.terms().iter().map(|option| format!("+{option}"))).arg("--");
+        // erlc takes nothing but `{ok, Module}` for success.
+        let returns = |option: &&Term| option.as_atom().is_some_and(|name| name.as_str().starts_with("return_"));
+        erlc.args(options.terms().iter().filter(|option| !returns(option)).map(|option| format!("+{option}")))
+            .arg("--");
         Ok(erlc)
     }
 

@@ -4,6 +4,7 @@
 use lower::ops::Line;
 use lower::tree::Callee;
 use rustc_hash::{FxHashMap, FxHashSet};
+use term::{Atom, FunctionName, Mfa, Term};
 
 use crate::ir::{Block, Function, Module, Op, Operand, Value};
 use crate::known::reference_in_result;
@@ -11,6 +12,32 @@ use crate::known::reference_in_result;
 pub struct Note {
     pub line: Line,
     pub text: String,
+    /// What erlc's pass has for the same text, if it has anything.
+    pub descriptor: Option<Term>,
+}
+
+/// A text and its descriptor.
+type Words = (String, Option<Term>);
+
+fn word(text: &str) -> Term {
+    Atom::new(text).into()
+}
+
+fn plain(text: &str, descriptor: &str) -> Words {
+    (text.into(), Some(word(descriptor)))
+}
+
+/// An instruction of erlc's SSA, with as much as its messages look at.
+fn instruction(annotation: Term, op: Term, arguments: Vec<Term>) -> Term {
+    Term::tuple([word("b_set"), annotation, word("none"), op, Term::list(arguments)])
+}
+
+fn remote(mfa: Mfa) -> Term {
+    Term::tuple([word("b_remote"), literal(mfa.module), literal(mfa.function), mfa.arity.into()])
+}
+
+fn literal(name: Atom) -> Term {
+    Term::tuple([word("b_literal"), name.into()])
 }
 
 /// Where a match context is passed on, and where a binary has to be made for the rest of one.
@@ -21,7 +48,7 @@ pub fn on_binaries(module: &Module) -> Vec<Note> {
         for inst in function.instructions() {
             let op = function[inst].op;
             if op.local_callee().is_some() && function.reads(inst).any(|value| function[value].op == Op::StartMatch) {
-                note(inst, "OPTIMIZED: match context reused".into());
+                note(inst, plain("OPTIMIZED: match context reused", "context_reused"));
             }
             let in_term = function.reads(inst).filter_map(|value| holds_rest.get(&value).copied()).min();
             match (op, in_term) {
@@ -36,39 +63,53 @@ pub fn on_binaries(module: &Module) -> Vec<Note> {
     })
 }
 
-fn use_of_binary(module: &Module, op: Op, in_term: bool) -> String {
+fn use_of_binary(module: &Module, op: Op, in_term: bool) -> Words {
     let callee = |callee| match callee {
-        Callee::Local(id) => {
-            module.functions[id.index()].iter().map(|f| format!("{}/{}", f.name.name, f.name.arity)).collect()
+        Callee::Local(id) if let Some(function) = &module.functions[id.index()] => {
+            let FunctionName { name, arity } = function.name;
+            (format!("{name}/{arity}"), Term::tuple([word("b_local"), literal(name), arity.into()]))
         }
-        Callee::Remote(mfa) => format!("{}:{}/{}", mfa.module, mfa.function, mfa.arity),
-        Callee::Fun | Callee::Dynamic => String::from("a fun"),
+        Callee::Remote(mfa) => (format!("{}:{}/{}", mfa.module, mfa.function, mfa.arity), remote(mfa)),
+        _ => ("a fun".into(), word("a fun")),
     };
-    let (user, is_call) = match op {
-        Op::Return if in_term => {
-            return "BINARY CREATED: binary is used in a term that is returned from the function".into();
+    let created = |text: &str, user| {
+        (format!("BINARY CREATED: binary is {text}"), Some(Term::tuple([word("binary_created"), user, in_term.into()])))
+    };
+    let bif = |Mfa { function, arity, .. }| {
+        (format!("{function}/{arity}"), Term::tuple([word("bif"), function.into()]), vec![word("none"); arity as usize])
+    };
+    let other = |name| (format!("'{name}'"), word(name), Vec::new());
+    let (user, op, arguments) = match op {
+        Op::Return => {
+            let text = if in_term {
+                "used in a term that is returned from the function"
+            } else {
+                "returned from the function"
+            };
+            return created(text, Term::tuple([word("b_ret"), Term::map([]), word("none")]));
         }
-        Op::Return => return "BINARY CREATED: binary is returned from the function".into(),
         Op::Call(target @ Callee::Local(_)) | Op::TailCall(target @ Callee::Local(_)) if !in_term => {
-            let name = callee(target);
-            return format!(
+            let (name, callee) = callee(target);
+            let text = format!(
                 "NOT OPTIMIZED: binary is used in call to {name} which does not begin with a suitable binary match"
             );
+            return (text, Some(Term::tuple([word("no_match_on_entry"), callee])));
         }
-        Op::Call(target) | Op::TailCall(target) => (callee(target), true),
-        Op::Bif(bif) => (format!("{}/{}", bif.mfa().function, bif.mfa().arity), false),
-        Op::Test(test) if let Some(mfa) = test.mfa() => (format!("{}/{}", mfa.function, mfa.arity), false),
-        Op::Binary { .. } => ("'bs_create_bin'".into(), false),
-        Op::Closure(_) => ("'make_fun'".into(), false),
-        _ => ("'phi'".into(), false),
+        Op::Call(target) | Op::TailCall(target) => {
+            let (name, callee) = callee(target);
+            (if in_term { name } else { format!("call to {name}") }, word("call"), vec![callee])
+        }
+        Op::Bif(known) => bif(known.mfa()),
+        Op::Test(test) if let Some(mfa) = test.mfa() => bif(mfa),
+        Op::Binary { .. } => other("bs_create_bin"),
+        Op::Closure(_) => other("make_fun"),
+        _ => other("phi"),
     };
-    match (in_term, is_call) {
-        (true, _) => format!("BINARY CREATED: binary is used in term passed to {user}"),
-        (false, true) => {
-            format!("BINARY CREATED: binary is used in call to {user} which doesn't support context reuse")
-        }
-        (false, false) => format!("BINARY CREATED: binary is used in {user} which doesn't support context reuse"),
-    }
+    let text = match in_term {
+        true => format!("used in term passed to {user}"),
+        false => format!("used in {user} which doesn't support context reuse"),
+    };
+    created(&text, instruction(Term::map([]), op, arguments))
 }
 
 /// Which references get a marker, and which receives skip old messages.
@@ -81,12 +122,18 @@ pub fn on_receives(module: &Module) -> Vec<Note> {
                     (Op::BindMarker, &[_, reference]) => {
                         marked.extend(reference.var().map(|reference| source(function, reference)));
                         let maker = reference.var().map_or(inst, |reference| source(function, reference));
-                        note(maker, "OPTIMIZED: reference used to mark a message queue position".into());
+                        note(
+                            maker,
+                            plain(
+                                "OPTIMIZED: reference used to mark a message queue position",
+                                "reserved_receive_marker",
+                            ),
+                        );
                     }
                     (op, _) if op.local_callee().is_some() => {
                         for reference in function.reads(inst).filter(|&value| marked.contains(&source(function, value)))
                         {
-                            note(inst, format!("INFO: passing reference {}", origin(function, reference)));
+                            note(inst, about_reference("INFO: passing", "passed_marker", function, reference));
                         }
                     }
                     (Op::UseMarker, &[used]) => key = used.var(),
@@ -100,15 +147,15 @@ pub fn on_receives(module: &Module) -> Vec<Note> {
     })
 }
 
-fn describe_receive(function: &Function, before: Block, key: Option<Value>) -> Option<String> {
+fn describe_receive(function: &Function, before: Block, key: Option<Value>) -> Option<Words> {
     let head = function.targets(before)[0];
     let (Op::Peek, &[first, _]) = (function[function.exit(head)].op, function.targets(head)) else { return None };
     Some(match key {
-        Some(key) => format!("OPTIMIZED: all clauses match reference {}", origin(function, key)),
+        Some(key) => about_reference("OPTIMIZED: all clauses match", "used_receive_marker", function, key),
         None if function.code(first).iter().any(|&inst| function[inst].op == Op::RemoveMessage) => {
-            "INFO: receive matches any message, this is always fast".into()
+            plain("INFO: receive matches any message, this is always fast", "matches_any_message")
         }
-        None => "NOT OPTIMIZED: all clauses do not match a suitable reference".into(),
+        None => plain("NOT OPTIMIZED: all clauses do not match a suitable reference", "unoptimized_selective_receive"),
     })
 }
 
@@ -118,24 +165,30 @@ fn source(function: &Function, reference: Value) -> Value {
     whole.unwrap_or(reference)
 }
 
-fn origin(function: &Function, reference: Value) -> String {
+fn about_reference(lead: &str, tag: &str, function: &Function, reference: Value) -> Words {
     let source = source(function, reference);
-    match (function[source].op, function.parameter_position(Operand::Var(source))) {
-        (_, Some(position)) => format!("in function parameter {}", position + 1),
+    let (text, origin) = match (function[source].op, function.parameter_position(Operand::Var(source))) {
+        (_, Some(position)) => {
+            let number = position + 1;
+            (format!("in function parameter {number}"), Some(Term::tuple([word("parameter"), number.into()])))
+        }
         (Op::Call(Callee::Remote(mfa)), _) if reference_in_result(mfa).is_some() => {
             let Line { file, number } = function[source].line;
-            format!("created by {}/{} at {}:{number}", mfa.function, mfa.arity, file.as_str())
+            let place = Term::map([(word("location"), Term::tuple([Term::string(file.as_str()), number.into()]))]);
+            let text = format!("created by {}/{} at {}:{number}", mfa.function, mfa.arity, file.as_str());
+            (text, Some(instruction(place, word("call"), vec![remote(mfa)])))
         }
-        _ => "created elsewhere in this module".into(),
-    }
+        _ => ("created elsewhere in this module".into(), None),
+    };
+    (format!("{lead} reference {text}"), origin.map(|origin| Term::tuple([word(tag), origin])))
 }
 
-fn collect(module: &Module, look_at: impl Fn(&Function, &mut dyn FnMut(Value, String))) -> Vec<Note> {
+fn collect(module: &Module, look_at: impl Fn(&Function, &mut dyn FnMut(Value, Words))) -> Vec<Note> {
     let mut notes = Vec::new();
     for function in module.functions.iter().flatten() {
-        look_at(function, &mut |inst, text| {
+        look_at(function, &mut |inst, (text, descriptor)| {
             let line = Some(function[inst].line).filter(|line| line.number != 0).unwrap_or(function.line);
-            notes.push(Note { line, text });
+            notes.push(Note { line, text, descriptor });
         });
     }
     notes.sort_by(|a, b| (a.line.number, &a.text).cmp(&(b.line.number, &b.text)));

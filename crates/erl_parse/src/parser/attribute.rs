@@ -119,7 +119,7 @@ impl Parser<'_> {
 }
 
 fn bad_declaration(at: Location, what: &str) -> Box<Problem> {
-    error_at(at, "bad_declaration", &format!("bad {what} declaration"))
+    super::formatted_error(at, "bad_declaration", "bad ~w declaration", &[&what])
 }
 
 fn bad(expr: &Expr, message: &str) -> Box<Problem> {

@@ -4,7 +4,7 @@ use diagnostic::Location;
 use erl_scan::TokenKind as T;
 use term::{Atom, FunctionName, atom};
 
-use super::{Parsed, Parser, error_at, saturate};
+use super::{Parsed, Parser, saturate};
 use crate::abstract_term;
 use crate::ast::{Clause, Else, Expr, ExprKind, Form, Function, Timeout, Try};
 
@@ -30,21 +30,16 @@ impl Parser<'_> {
         let first = first.expect("there is at least one clause");
         let Some((at, other)) = mismatch else { return Ok((first, clauses)) };
         let (name, arity) = (first.name.as_str(), first.arity);
-        let message = if other.name == first.name {
-            format!(
-                "head mismatch: function {name} with arities {arity} and {} is regarded as two distinct functions. \
-                 Is the number of arguments incorrect or is the semicolon in {name}/{arity} unwanted?",
-                other.arity
-            )
+        let (format, values): (_, &[&dyn std::fmt::Display]) = if other.name == first.name {
+            let format = "head mismatch: function ~s with arities ~w and ~w is regarded as two distinct functions. \
+                          Is the number of arguments incorrect or is the semicolon in ~s/~w unwanted?";
+            (format, &[&name, &arity, &other.arity, &name, &arity])
         } else {
-            format!(
-                "head mismatch: previous function {name}/{arity} is distinct from {}/{}. \
-                 Is the semicolon in {name}/{arity} unwanted?",
-                other.name.as_str(),
-                other.arity
-            )
+            let format =
+                "head mismatch: previous function ~s/~w is distinct from ~s/~w. Is the semicolon in ~s/~w unwanted?";
+            (format, &[&name, &arity, &other.name.as_str(), &other.arity, &name, &arity])
         };
-        Err(error_at(at, "head_mismatch", &message))
+        Err(super::formatted_error(at, "head_mismatch", format, values))
     }
 
     /// The guard, if any, and the body. The span of a clause is its head, from the token at `start` to the arrow.

@@ -56,6 +56,27 @@ fn error_at(at: Location, code: &'static str, message: &str) -> Box<Problem> {
     Box::new(problem)
 }
 
+/// An error whose descriptor OTP makes with `io_lib:format/2`. That leaves the value of each `~w` in a list of its own,
+/// unlike that of a `~s`.
+#[cold]
+fn formatted_error(at: Location, code: &'static str, format: &str, values: &[&dyn std::fmt::Display]) -> Box<Problem> {
+    let mut pieces = format.split('~');
+    let mut message = pieces.next().unwrap_or_default().to_owned();
+    let mut descriptor: Vec<Term> = message.chars().map(Term::from).collect();
+    for (piece, value) in pieces.zip(values) {
+        let ((control, text), value) = (piece.split_at(1), value.to_string());
+        match control {
+            "w" => descriptor.push(Term::string(&value)),
+            _ => descriptor.extend(value.chars().map(Term::from)),
+        }
+        descriptor.extend(text.chars().map(Term::from));
+        message.extend([&value, text]);
+    }
+    let mut problem = error_at(at, code, &message);
+    problem.reason = Some(Reason { module: atom!("erl_parse"), descriptor: Term::list(descriptor) });
+    problem
+}
+
 /// Stands for the end of the tokens. The scanner never makes it, since NUL is white space.
 const END: T = T::Other('\0');
 

@@ -61,7 +61,12 @@ impl Parser<'_> {
                 TypeKind::Var(atom) => Ok((Name { at: variable.at, atom }, ty)),
                 _ => Err(bad_type_variable(variable.first_location())),
             },
-            _ => Err(error_at(name.at, "unsupported_constraint", &format!("unsupported constraint {}", name.atom))),
+            _ => Err(super::formatted_error(
+                name.at,
+                "unsupported_constraint",
+                "unsupported constraint ~w",
+                &[&name.atom],
+            )),
         }
     }
 

@@ -187,7 +187,12 @@ impl<'a> Report<'a> {
     }
 
     fn once(&mut self, at: Location, warning: Warning<'a>) {
-        if !self.options.no_fold
+        // Without erlc's folding, its pattern matching still finds these.
+        let warning = match warning {
+            Warning::ShadowedBy(line, _) if self.options.no_fold => Warning::SamePattern(line),
+            _ => warning,
+        };
+        if (!self.options.no_fold || matches!(warning, Warning::SamePattern(_)))
             && let Some(problem) = self.problem(at, warning)
             && self.said.insert((self.file, at.position(), problem.message.clone()))
         {
