@@ -2,6 +2,7 @@
 
 use beam_lib::code::{Opcode, Operand as Arg, Register};
 use lower::ops::{Comparison, Test, TypeTest};
+use smallvec::SmallVec;
 use ssa::Pass;
 use ssa::ir::{Block, Op, Operand, Value};
 use ssa::types::Kinds;
@@ -157,18 +158,16 @@ pub(crate) fn switch(regs: &mut Registers, edges: &mut Edges, inst: Value) {
     if let ([_, only], &[target]) = (args, targets) {
         let key = key(regs, *only);
         regs.emit(if on_size { Opcode::TestArity } else { Opcode::IsEqExact }, [otherwise, subject, key]);
-        if let Arg::Unsigned(size) = key {
-            if regs.options.annotate {
-                regs.shapes.note_size(args[0], size as u32);
-            }
+        if let (Arg::Unsigned(size), true) = (key, regs.options.annotate) {
+            regs.shapes.note_size(args[0], size as u32);
         }
         return edges.go_on(regs, target);
     }
-    let cases: Args = args[1..]
-        .iter()
-        .zip(targets)
-        .flat_map(|(&case, &target)| [key(regs, case), edges.label(regs, target)])
-        .collect();
+    // The loaders sort the cases themselves, but have only seen integers that are in order.
+    let mut cases: SmallVec<[_; 8]> = args[1..].iter().copied().zip(targets).collect();
+    cases.sort_by_key(|(case, _)| if let Operand::Integer(value) = case { *value } else { 0 });
+    let cases: Args =
+        cases.into_iter().flat_map(|(case, &target)| [key(regs, case), edges.label(regs, target)]).collect();
     regs.code.push_list(
         if on_size { Opcode::SelectTupleArity } else { Opcode::SelectVal },
         [subject, otherwise],

@@ -58,7 +58,7 @@ fn alternatives(ty: &Type, value: Arg, has_records: bool) -> Vec<Alternative> {
 /// A value of another type raises `{badmatch, {wrong_assumption, Type}}`.
 pub(crate) fn write(regs: &mut Registers, inst: Value) {
     regs.initialise_slots();
-    let (ty, value) = (regs.function.hint(inst, 0), regs.source(regs.function.args(inst)[0]));
+    let (ty, value) = (regs.function.hint(inst, 0), regs.in_register(regs.function.args(inst)[0]));
     let passed = regs.code.new_label();
     for tests in alternatives(ty, value, regs.options.release >= term::Release::Otp29) {
         let next = regs.code.new_label();

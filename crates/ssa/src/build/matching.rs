@@ -346,7 +346,10 @@ impl<'a> Builder<'a> {
         mut branch: impl FnMut(&mut Self, &mut [Row<'a>]),
     ) {
         let same = |a: &Row<'a>, b: &Row<'a>| Constructor::of(a.pattern()) == Constructor::of(b.pattern());
-        let keys = rows.chunk_by(same).map(|rows| match Constructor::of(rows[0].pattern()) {
+        // Branches come in the order of their clauses, and so do the first uses of atoms and the counters of lines.
+        let mut branches: SmallVec<[_; 8]> = rows.chunk_by_mut(same).collect();
+        branches.sort_by_key(|rows| std::ptr::from_ref(rows[0].clause));
+        let keys = branches.iter().map(|rows| match Constructor::of(rows[0].pattern()) {
             Constructor::Atom(atom) => Operand::Atom(atom),
             Constructor::Integer(value) => Operand::Integer(value),
             Constructor::Tuple(size) => Operand::Integer(size as i32),
@@ -355,10 +358,7 @@ impl<'a> Builder<'a> {
         let args: Operands = [subject].into_iter().chain(keys).collect();
         let targets: SmallVec<[Block; 8]> = (1..args.len()).map(|_| self.block()).chain([default]).collect();
         self.exit(op, &args, Line::NONE, &targets);
-        // Branches are built in the order of their clauses, so that atoms are first used in that order.
-        let mut branches: SmallVec<[_; 8]> = rows.chunk_by_mut(same).zip(targets).collect();
-        branches.sort_by_key(|(rows, _)| std::ptr::from_ref(rows[0].clause));
-        for (rows, block) in branches {
+        for (rows, block) in branches.into_iter().zip(targets) {
             self.start(block);
             branch(self, rows);
         }
