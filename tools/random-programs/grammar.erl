@@ -147,6 +147,7 @@ of_any_type() ->
          "{_} -> `same`; `+tuple``!` -> `same` end"},
      {2, "case `lists:reverse|tl|probe:hide|`(`list`) of [`+int`, `+any`|`+list`]`!` when is_integer(`1`) -> `same``;`; [`+any`]`!` -> `same``;`; "
          "[] -> `same` end"},
+     {1, "case [`*int``!``any``;` || `1` <- `list``!`, `bool``;`] of `[]|[_]` -> `same`; _ -> `same` end"},
      {1, "begin `bool` andalso [`*int``!`probe:note(`any`)`;` || `1` <- `list`], `same` end"},
      {2, "begin case `bool` of true -> probe:note(`any`); _ -> ok end, `leaf` end"},
      {2, "case `rec` of #r{n = `=small`} -> `same`; #r{n = `+int`, b = `+bin`} = `+rec``!` -> `same` end"},

@@ -212,7 +212,9 @@ impl Walk<'_, '_> {
         // A constant costs less than a stack slot. A jump keeps its variables, which may be the same on all edges.
         if self.facts.calls > 0 && self.function[inst].op != Op::Jump && self.enabled(Pass::Folding) {
             for index in 0..self.function.args(inst).len() {
-                let known = self.arg(inst, index).var().and_then(|value| self.type_of(Operand::Var(value)).as_term());
+                // What a call returns is at hand anyway, and tests hide their constants behind `id/1`.
+                let value = self.arg(inst, index).var().filter(|&value| !self.function[value].op.is_call());
+                let known = value.and_then(|value| self.type_of(Operand::Var(value)).as_term());
                 if let Some(term) = known {
                     self.function.args_mut(inst)[index] = self.function.constant(&term);
                 }

@@ -15,12 +15,12 @@ fn clauses_share_one_dispatch() {
         SwitchSize(v0, 2) -> block2, block7
     block2:
         v1 = Element 0(v0)
-        Switch(v1, error, ok) -> block3, block4, block7
+        Switch(v1, ok, error) -> block3, block4, block7
     block3:
-        Return(bad)
-    block4:
         v2 = Element 1(v0)
         Return(v2)
+    block4:
+        Return(bad)
     block5:
         '=:='(v0, []) -> block6, block7
     block6:

@@ -67,12 +67,12 @@ fn the_elements_of_a_returned_tuple_keep_their_types() {
     block0(v0):
         v1 = Call g(v0)
         v2 = Element 0(v1)
-        Switch(v2, error, ok) -> block1, block2, block3
+        Switch(v2, ok, error) -> block1, block2, block3
     block1:
-        Return(0)
-    block2:
         v3 = Element 1(v1)
         Return(v3)
+    block2:
+        Return(0)
     block3:
         Fail CaseClause(v1)
 

@@ -61,18 +61,18 @@ fn the_marker_stays_while_more_replies_may_come() {
     block4:
         v2 = Element 0(v1)
         v3 = Element 1(v1)
-        Switch(v3, done, more) -> block5, block7, block9
+        Switch(v3, more, done) -> block5, block7, block9
     block5:
         '=:='(v2, v0 :: reference) -> block6, block9
     block6:
         RemoveMessage()
-        ClearMarker(v0)
-        Return(ok)
+        TailCall g(v0)
     block7:
         '=:='(v2, v0 :: reference) -> block8, block9
     block8:
         RemoveMessage()
-        TailCall g(v0)
+        ClearMarker(v0)
+        Return(ok)
     block9:
         NextMessage block1()
     block10:
