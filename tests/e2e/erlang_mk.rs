@@ -104,6 +104,22 @@ fn asking_builds_nothing_and_is_not_repeated() {
 }
 
 #[test]
+fn an_included_file_counts_from_when_it_is_there() {
+    let makefile = "PROJECT = shop\ninclude erlang.mk\n-include .env\n";
+    let sandbox = project(&[("Makefile", makefile), ("src/m.erl", "-module(m).")]);
+    sandbox.ecc(&["build"]).ok();
+    sandbox.write(".env", "ERLC_OPTS += -DLOCAL");
+    assert_eq!(sandbox.ecc(&["build", "--explain"]).ok(), "src/m.erl: its options have changed\n");
+}
+
+#[test]
+fn options_that_only_make_can_pass_on_are_named() {
+    let makefile = "PROJECT = shop\ninclude erlang.mk\nebin/shop.app: ERLC_OPTS += -DA\nexport ERL_ZFLAGS = -pa more\n";
+    let said = project(&[("Makefile", makefile), ("src/m.erl", "-module(m).")]).ecc(&["build"]).stderr;
+    assert!(said.contains("an ERLC_OPTS that is set for one target") && said.contains("takes ERL_ZFLAGS"), "{said}");
+}
+
+#[test]
 fn a_missing_dependency_is_not_fetched() {
     let sandbox = project(&[
         ("Makefile", "DEPS = tax\nDEP_PLUGINS = tax\ndep_tax = cp origin\ninclude erlang.mk\n"),

@@ -23,11 +23,12 @@ const NAMES: &str = "ALL_APPS_DIRS_TO_BUILD ALL_DEPS_DIRS ALL_TEST_DEPS_DIRS APP
     MAKEFILE_LIST MIB_FILES PROJECT SKIP_DEPS TEST_DIR XRL_FILES YRL_FILES ecc_app_file";
 
 /// Variables that tell one run of a shell or of make from the next, and say nothing about the project.
-const PASSING: [&str; 12] = [
+const PASSING: [&str; 13] = [
     "_",
     "C_SRC_ENV",
     "ECC_ANSWERS",
     "ECC_IS_TEST",
+    "LANGUAGE",
     "MAKEFLAGS",
     "MAKELEVEL",
     "MAKEOVERRIDES",
@@ -60,6 +61,10 @@ pub(super) struct Answer {
     pub exported: Variables,
     /// The files besides the sources that the makefiles want before the modules are compiled.
     pub prerequisites: Vec<String>,
+    /// The files that make looked for in vain, such as that of an `-include`.
+    absent: Vec<PathBuf>,
+    /// Whether a rule on the way to the modules has an `ERLC_OPTS` of its own.
+    pub has_options_of_a_target: bool,
 }
 
 pub(super) fn makefile(folder: &Path) -> Option<PathBuf> {
@@ -85,6 +90,11 @@ impl Answer {
     pub(super) fn words(&self, name: &str) -> impl Iterator<Item = PathBuf> + use<'_> {
         let words = self.value(name).split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
         words.map(|word| disk::os_string(word).into())
+    }
+
+    /// The files that make has read, or would read if they were there.
+    pub(super) fn makefiles(&self) -> impl Iterator<Item = PathBuf> + use<'_> {
+        self.words("MAKEFILE_LIST").chain(self.absent.iter().cloned())
     }
 
     pub(super) fn flags(&self) -> Vec<OsString> {
@@ -123,9 +133,7 @@ impl Question {
                 && !path.ends_with("ebin")
                 && (*is_folder || is_version(path) || disk::has_extension(path, "mk"))
         });
-        let files = answer
-            .words("MAKEFILE_LIST")
-            .chain(top.iter().map(|(path, _)| path.clone()).filter(|path| is_version(path)));
+        let files = answer.makefiles().chain(top.iter().map(|(path, _)| path.clone()).filter(|path| is_version(path)));
         let mut hasher = blake3::Hasher::new();
         let mut add = |bytes: &[u8]| _ = hasher.update(&bytes.len().to_le_bytes()).update(bytes);
         files.for_each(|file| add(&fs::read(self.folder.join(file)).unwrap_or_default()));
@@ -155,6 +163,8 @@ impl Question {
         make.arg(c_settings).args(["BUILD_ERLANG_OTP=1", "ecc-question"]);
         make.env_remove("MAKEFLAGS").env_remove("MFLAGS").env_remove("MAKELEVEL");
         make.envs(self.inherited.iter().map(|(name, value)| (disk::os_string(name), disk::os_string(value))));
+        // The comments of `-p` are otherwise translated.
+        make.env("LANGUAGE", "en");
         make.env("ECC_ANSWERS", scratch.path()).env("ECC_IS_TEST", if self.is_test { "1" } else { "" });
 
         let started = SystemTime::now();
@@ -187,6 +197,7 @@ impl Question {
         let makefiles = answer.words("MAKEFILE_LIST").filter(|file| !file.starts_with(scratch.path()));
         let makefiles: Vec<_> = makefiles.map(|file| file.into_os_string().into_encoded_bytes()).collect();
         answer.values.insert("MAKEFILE_LIST".into(), makefiles.join(&b' '));
+        answer.absent.retain(|file| !file.starts_with(scratch.path()));
 
         let is_older = |file: PathBuf| {
             self.folder.join(file).metadata().and_then(|file| file.modified()).is_ok_and(|at| at < started)
@@ -210,14 +221,23 @@ impl Answer {
             }
         }
         let project = String::from_utf8_lossy(answer.value("PROJECT")).into_owned();
-        let mut rules = BTreeMap::<&str, Vec<&str>>::new();
-        for (target, needs) in lines.filter_map(|line| str::from_utf8(line).ok()?.split_once(':')) {
-            if !needs.contains(['=', '$']) {
-                rules.entry(target).or_default().extend(needs.trim_start_matches(':').split_whitespace());
+        let (depend, app) = (format!("{project}.d"), format!("ebin/{project}.app"));
+        let (mut rules, mut latest) = (BTreeMap::<&str, Vec<&str>>::new(), None);
+        for line in lines.filter_map(|line| str::from_utf8(line).ok()) {
+            if line.trim_end() == "#  File does not exist." {
+                answer.absent.extend(latest.take().map(PathBuf::from));
+            }
+            let Some((target, rest)) = line.split_once(':').filter(|_| !line.starts_with(['#', '\t'])) else {
+                continue;
+            };
+            latest = Some(target);
+            if !rest.contains(['=', '$']) {
+                rules.entry(target).or_default().extend(rest.trim_start_matches(':').split_whitespace());
+            } else if target == "app-build" || target == app {
+                answer.has_options_of_a_target |= rest.trim_start().starts_with("ERLC_OPTS ");
             }
         }
         // A name without an extension is taken for a goal that leads to others.
-        let (depend, app) = (format!("{project}.d"), format!("ebin/{project}.app"));
         let mut goals = vec!["all", "app", &depend, &app];
         while let Some(goal) = goals.pop() {
             for need in rules.remove(goal).unwrap_or_default() {

@@ -95,6 +95,20 @@ impl Application<'_> {
                 plan.libraries.push(library);
             }
         }
+        let makefile = answer::makefile(self.folder).unwrap_or_default();
+        if self.answer.has_options_of_a_target {
+            plan.note(
+                &makefile,
+                "ecc leaves out an ERLC_OPTS that is set for one target; set it for the whole makefile",
+            );
+        }
+        for name in ["ERL_FLAGS", "ERL_AFLAGS", "ERL_ZFLAGS"] {
+            let words = exported(name).unwrap_or_default();
+            let matters = |word: &str| ["-pa", "-pz", "-enable-feature", "-disable-feature"].contains(&word);
+            if words.to_string_lossy().split_whitespace().any(matters) {
+                plan.note(&makefile, &format!("ecc takes {name} from its own environment, and not from a makefile"));
+            }
+        }
         let more = exported("ERL_COMPILER_OPTIONS").and_then(|text| erlc::listed_options(&text.to_string_lossy()));
         Ok([more.unwrap_or_default(), flags.options(self.folder, &self.folder.join("ebin"))].concat())
     }

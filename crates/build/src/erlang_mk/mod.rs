@@ -68,7 +68,7 @@ impl Walk {
             let root = self.plan.root.clone();
             self.plan.note(&root, "ERLANG_OTP names an OTP for make, and ecc uses that on PATH or of --otp-root");
         }
-        self.plan.inputs.extend(answer.words("MAKEFILE_LIST").map(|file| folder.join(file)));
+        self.plan.inputs.extend(answer.makefiles().map(|file| folder.join(file)));
         self.plan.folders.extend(answer.words("APPS_DIR").chain(["src".into()]).map(|inner| folder.join(inner)));
 
         let applications = disk::normalized(&folder.join(answer.words("APPS_DIR").next().unwrap_or_default()));
