@@ -19,6 +19,17 @@ fn a_plain_src_folder_goes_to_ebin() {
 }
 
 #[test]
+fn the_flags_for_every_vm_add_to_the_code_path() {
+    let sandbox = Sandbox::with(&[
+        ("other/src/b.erl", "-module(b). -callback f() -> ok."),
+        ("src/m.erl", "-module(m). -behaviour(b)."),
+    ]);
+    sandbox.ecc(&["build", "other"]).ok();
+    let said = run(sandbox.command(&*ECC).arg("build").env("ERL_FLAGS", "-pa other/ebin")).stderr;
+    assert!(said.contains("undefined callback function f/0"), "{said}");
+}
+
+#[test]
 fn the_first_entry_of_an_emakefile_that_names_a_file_counts() {
     let sandbox = Sandbox::with_project("");
     sandbox.write("top.erl", "-module(top).");

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use compile::Output;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::error::Error;
 use crate::inputs::{Digest, Fact, Memo, OsPath};
-use crate::ledger::Ledger;
+use crate::ledger::{Entry, Ledger};
 use crate::stored::{self, StoredProblem};
 
 /// The number changes with every change to a stored type.
@@ -27,6 +27,8 @@ pub(crate) struct Cache {
     /// By output file.
     pub records: FxHashMap<OsPath, Record>,
     pub memo: Mutex<Memo>,
+    /// The ledger as the last build left it.
+    pub written: FxHashSet<Entry>,
 }
 
 /// How one output came about.
@@ -84,9 +86,8 @@ impl Store {
 
     /// The files that builds have written: those that the cache knows, and any others if it is not complete.
     pub(crate) fn ledger(&self, cache: &Cache, is_complete: bool) -> Ledger {
-        let known = cache.records.iter().filter_map(|(path, record)| Some((path.clone(), record.output?)));
         let home = Digest::of(stored::encode(&self.home));
-        let ledger = Ledger::new(self.path.with_added_extension("written"), home, known.collect());
+        let ledger = Ledger::new(self.path.with_added_extension("written"), home, cache.written.clone());
         if is_complete { ledger } else { ledger.with_saved_entries() }
     }
 

@@ -18,6 +18,12 @@ pub(crate) fn absolute(folder: &Path) -> Result<PathBuf, Error> {
     std::path::absolute(or_here(folder)).map(|path| path.components().collect()).map_err(Error::at(folder))
 }
 
+/// The path through no link to a folder, as far as its folder exists. The last part may be a link, or be missing.
+pub(crate) fn place_of(path: &Path) -> PathBuf {
+    let real = || Some(or_here(path.parent()?).canonicalize().ok()?.join(path.file_name()?));
+    real().unwrap_or_else(|| path.into())
+}
+
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found == extension)
 }
@@ -136,6 +142,10 @@ pub(crate) fn link_folder(target: &Path, link: &Path) -> Result<(), Error> {
     let home = link.parent().unwrap_or(link);
     let present = fs::read_link(link).ok();
     if present.as_ref().map_or_else(|| link.exists(), |present| *present == way(home, target)) {
+        return Ok(());
+    }
+    // Below a linked folder, the link's path names the target, which may be a link of the user's.
+    if place_of(link) == place_of(target) {
         return Ok(());
     }
     create_folder(home)?;

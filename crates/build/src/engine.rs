@@ -65,6 +65,7 @@ impl Plan {
         let report = Report { modules: build.modules(done), removed, notes, inputs };
         if has_worked || !is_complete || !report.removed.is_empty() || lock(&build.cache.memo).has_grown {
             build.cache.records.retain(|_, record| record.output.is_some());
+            build.cache.written = build.ledger.current(|path| build.cache.records.get(path)?.output);
             build.store.save(&build.cache)?;
         }
         if report.succeeded() {
@@ -114,6 +115,7 @@ impl Build<'_> {
     /// Makes the folders, the links and the `.app` files, which a parse transform may want to read. Tells whether any of
     /// the last was written.
     fn lay_out(&self, is_complete: bool, notes: &mut Vec<String>) -> Result<bool, Error> {
+        self.plan.former_links.iter().try_for_each(|link| disk::remove(link).map(drop))?;
         self.plan.links.iter().try_for_each(|(target, link)| disk::link_folder(target, link))?;
         self.plan.groups.iter().try_for_each(|group| disk::create_folder(&group.output))?;
         self.plan.memos.iter().try_for_each(|(path, bytes)| disk::write_if_different(path, bytes))?;

@@ -53,7 +53,12 @@ pub(crate) fn run(
 
 fn copy(job: &Job, observer: &Observer, ledger: &Ledger) -> Result<Made, Error> {
     let facts = vec![observer.fact(Input::file(&job.source))];
-    let output = ledger.write(&job.output, &fs::read(&job.source).map_err(Error::at(&job.source))?)?;
+    let bytes = fs::read(&job.source).map_err(Error::at(&job.source))?;
+    // Below a linked folder, such as `priv`, the copy's path names the original.
+    if disk::place_of(&job.source) == disk::place_of(&job.output) {
+        return Ok(Made { facts, output: Some(Digest::of(bytes)), ..Made::default() });
+    }
+    let output = ledger.write(&job.output, &bytes)?;
     let permissions = fs::metadata(&job.source).map_err(Error::at(&job.source))?.permissions();
     fs::set_permissions(&job.output, permissions).map_err(Error::at(&job.output))?;
     Ok(Made { facts, output: Some(output), ..Made::default() })

@@ -30,6 +30,8 @@ pub struct Plan {
     pub(crate) app_files: Vec<AppFile>,
     /// Folders, and the links to them that must exist.
     pub(crate) links: Vec<(PathBuf, PathBuf)>,
+    /// Links among the outputs that must give way to real folders.
+    pub(crate) former_links: Vec<PathBuf>,
     /// Ready-made files, and where they go unless a source gives that file.
     pub(crate) copies: Vec<(PathBuf, PathBuf)>,
     /// Files that must exist in the end, and the config files that say so.
@@ -96,7 +98,7 @@ impl Plan {
     pub(crate) fn whole_code_path(&self) -> CodePath {
         let (mut code_path, mut seen) = (CodePath::from_environment(), FxHashSet::default());
         let outputs = self.groups.iter().map(|group| disk::or_here(&group.output));
-        let folders = outputs.chain(self.code_path.iter().map(PathBuf::as_path));
+        let folders = outputs.chain(self.code_path.iter().chain(&code_path.front).map(PathBuf::as_path));
         code_path.front = folders.filter(|folder| seen.insert(folder.as_os_str())).map(PathBuf::from).collect();
         code_path.libraries.extend(self.libraries.iter().cloned());
         code_path

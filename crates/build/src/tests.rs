@@ -210,6 +210,68 @@ fn a_build_deletes_only_what_it_has_written_even_without_its_cache() {
     assert_eq!(disk::entries(&folder.0.path().join("ebin")).unwrap().len(), 2);
 }
 
+#[cfg(unix)]
+mod links {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_its_own_copy_is_not_deleted() {
+        let config = ("rebar.config", r#"{extra_src_dirs, ["priv/tools"]}."#);
+        let folder = Folder::with(&[APP, config, ("priv/tools/t.erl", "-module(t)."), ("priv/tools/data", "mine")]);
+        folder.build();
+        folder.write("rebar.config", "");
+        assert_snapshot!(folder.build(), @"removed _build/default/lib/a/priv/tools/t.beam");
+        assert_eq!(disk::entries(&folder.0.path().join("priv/tools")).unwrap().len(), 2);
+    }
+
+    #[test]
+    fn an_original_is_not_deleted_through_a_link_that_took_the_place_of_its_copy() {
+        let folder = Folder::with(&[APP, ("rebar.config", r#"{extra_src_dirs, ["more"]}."#), ("more/h.hrl", "")]);
+        folder.build();
+        let copy = folder.0.path().join("_build/default/lib/a/more");
+        fs::remove_dir_all(&copy).and_then(|()| symlink("../../../../more", &copy)).unwrap();
+        folder.write("rebar.config", r#"{src_dirs, ["src", "more"]}."#);
+        assert_snapshot!(folder.build(), @"");
+        assert!(folder.0.path().join("more/h.hrl").exists());
+    }
+
+    #[test]
+    fn a_link_of_the_users_stays() {
+        let config = ("rebar.config", r#"{src_dirs, ["src", "src/other"]}."#);
+        let folder = Folder::with(&[APP, config, ("vendor/v.erl", "-module(v).")]);
+        let link = folder.0.path().join("src/other");
+        symlink("../vendor", &link).unwrap();
+        folder.build();
+        assert_eq!(fs::read_link(link).unwrap(), Path::new("../vendor"));
+    }
+
+    #[test]
+    fn a_source_folder_that_becomes_an_extra_one_gets_no_modules() {
+        let config = ("rebar.config", r#"{src_dirs, ["src", "more"]}."#);
+        let folder = Folder::with(&[APP, config, ("more/m.erl", "-module(m).")]);
+        folder.build();
+        folder.write("rebar.config", r#"{extra_src_dirs, ["more"]}."#);
+        folder.build();
+        let count = |name| disk::entries(&folder.0.path().join(name)).unwrap().len();
+        assert_eq!(["more", "_build/default/lib/a/more"].map(count), [1, 2]);
+    }
+}
+
+#[test]
+fn taking_out_the_old_plugin_leaves_the_users_files() {
+    let folder = Folder::with(&[
+        ("rebar.config", "{project_plugins, [rebar3_ecc]}."),
+        ("_checkouts/rebar3_ecc/src/rebar3_ecc.erl", ""),
+        ("_checkouts/rebar3_ecc/src/rebar3_ecc.app.src", ""),
+        ("_checkouts/rebar3_ecc/NOTES", ""),
+    ]);
+    crate::rebar::checkout::remove(folder.0.path()).unwrap();
+    let home = folder.0.path().join("_checkouts/rebar3_ecc");
+    assert_eq!(disk::entries(&home).unwrap(), [(home.join("NOTES"), false)]);
+}
+
 #[test]
 fn a_workspace_has_the_headers_where_they_really_are_and_writes_nothing() {
     let folder = Folder::with(&[APP, ("rebar.config", ""), ("test/t.erl", "")]);

@@ -208,11 +208,7 @@ fn batches(group: &Group, targets: &FxHashSet<PathBuf>) -> Vec<Batch> {
 /// The path from the root, through no link to a folder. The file need not exist.
 fn real(path: &Path) -> Result<PathBuf, Error> {
     let path = disk::absolute(path)?;
-    let found = match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if !path.is_dir() => folder.canonicalize().map(|folder| folder.join(name)),
-        _ => path.canonicalize(),
-    };
-    Ok(found.unwrap_or(path))
+    Ok(if path.is_dir() { path.canonicalize().unwrap_or(path) } else { disk::place_of(&path) })
 }
 
 /// The projects that a file may belong to, best first: the nearest, after the umbrella that it is part of.
@@ -273,6 +269,6 @@ fn in_place(mut plan: Plan) -> Plan {
     }
     plan.homes.iter_mut().for_each(|home| home.includes_from_sources = true);
     plan.app_files.retain(|file| file.is_written());
-    (plan.links, plan.artifacts, plan.memos) = Default::default();
+    (plan.links, plan.former_links, plan.artifacts, plan.memos) = Default::default();
     plan
 }

@@ -32,10 +32,13 @@ pub(crate) fn remove(folder: &Path) -> Result<(), Error> {
     let name = config.and_then(|config| config.entry(atom!("checkouts_dir"))?.1.to_text());
     let checkouts = folder.join(name.unwrap_or("_checkouts".into()));
     let home = checkouts.join(PLUGIN);
-    if home.is_dir() {
-        fs::remove_dir_all(&home).map_err(Error::at(&home))?;
-        // Fails, as it should, unless the plugin was alone there.
-        _ = fs::remove_dir(checkouts);
+    if home.is_dir() && !home.is_symlink() {
+        let src = home.join("src");
+        for extension in ["app.src", "erl"] {
+            disk::remove(&src.join(PLUGIN).with_extension(extension))?;
+        }
+        // Fails, as it should, at the first folder that holds anything else.
+        _ = [src, home, checkouts].into_iter().try_for_each(fs::remove_dir);
     }
     Ok(())
 }

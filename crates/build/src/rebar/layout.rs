@@ -125,12 +125,12 @@ impl Layout<'_> {
         let links = always.chain(present).map(|name| [folder, output].map(|home| disk::normalized(&home.join(&name))));
         let is_in_build = |link: &Path| link != output && link.starts_with(&self.project.build_folder);
         self.plan.links.extend(links.filter(|[_, link]| is_in_build(link)).map(<(_, _)>::from));
-        self.add_copies(&folder.join("ebin"), &output.join("ebin"))
+        let ebin = output.join("ebin");
+        if ebin.is_symlink() { Ok(()) } else { self.add_copies(&folder.join("ebin"), &ebin) }
     }
 
     fn add_copies(&mut self, from: &Path, to: &Path) -> Result<(), Error> {
-        // A link is what an earlier build left of a source folder.
-        if from != to && !to.is_symlink() {
+        if from != to {
             let (files, folders) = disk::walk(from, true, |path| path == self.project.build_folder)?;
             let copy = |file: PathBuf| Some((file.clone(), to.join(file.strip_prefix(from).ok()?)));
             self.plan.copies.extend(files.into_iter().filter(|file| file.is_file()).filter_map(copy));
@@ -159,11 +159,18 @@ impl Layout<'_> {
         let mut group = self.group(&changed, folder, output, target.clone())?;
         group.adopt(generated);
         self.plan.groups.push(Group { is_dependency: application.is_dependency, ..group });
-        if sources.iter().any(|source| source == extra) {
-            Ok(())
-        } else {
-            self.add_copies(&folder.join(extra), &target)
+        if sources.iter().any(|source| source == extra) || self.plan.links.iter().any(|(_, link)| *link == target) {
+            return Ok(());
         }
+        // It was a source folder in an earlier build.
+        let original = folder.join(extra);
+        if target.is_symlink()
+            && disk::place_of(&target) != disk::place_of(&original)
+            && target.canonicalize().ok() == original.canonicalize().ok()
+        {
+            self.plan.former_links.push(target.clone());
+        }
+        self.add_copies(&original, &target)
     }
 
     /// Adds the `extra_src_dirs` and `artifacts` of an umbrella whose root is no application. Its modules are compiled
