@@ -122,3 +122,15 @@ fn eunit_autoexport_needs_no_vm() {
         "[a_test,b_test_,module_info,test]"
     );
 }
+
+#[test]
+fn what_a_transform_compiles_comes_to_ecc() {
+    let transform = r#"-module(t). -export([parse_transform/2]).
+        parse_transform(Forms, _) ->
+            {ok, _, Beam} = compile:forms([{attribute, 1, module, inner}]),
+            {ok, {_, [{_, Info}]}} = beam_lib:chunks(Beam, [compile_info]),
+            io:put_chars(proplists:get_value(version, Info)),
+            Forms."#;
+    let sandbox = Sandbox::with(&[("t.erl", transform), ("m.erl", "-module(m). -compile({parse_transform, t}).")]);
+    assert!(sandbox.compile(&["t.erl", "m.erl"]).stderr.starts_with("ecc-"));
+}

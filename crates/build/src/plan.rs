@@ -107,6 +107,7 @@ impl Plan {
     /// What the compiler sees of the world.
     pub(crate) fn environment(&self, settings: &Settings) -> Otp {
         let otp = Otp::new(self.whole_code_path()).with_installation(settings.installation.clone());
+        let otp = otp.with_server(settings.server.clone());
         let homes = self.homes.iter().filter(|home| home.includes_from_sources);
         homes.fold(otp, |otp, home| otp.with_application(&home.name, &home.sources))
     }

@@ -1,5 +1,6 @@
 //! What the caller decides about a build.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -28,6 +29,8 @@ pub struct Settings {
     pub force: bool,
     /// Leave to OTP's compiler what only it can compile, and say so on standard error.
     pub falls_back: bool,
+    /// The `ecc` program that compiles for parse transforms. See [`otp::Otp::with_server`].
+    pub server: Option<PathBuf>,
     /// How the problems will be shown. See [`compile::Options::error_format`].
     pub error_format: diagnostic::Format,
     /// Called after each file that is compiled.
@@ -45,6 +48,7 @@ impl Settings {
             options: Vec::new(),
             force: false,
             falls_back: false,
+            server: None,
             error_format: diagnostic::Format::Erlc,
             progress: None,
         }

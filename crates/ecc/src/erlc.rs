@@ -147,7 +147,9 @@ impl Parser {
         self.target.root = self.target.root.or_else(|| Some(emulator()?.root));
         let (installation, release) = self.target.resolve()?;
         let vm_flags = VmFlags::from_environment(release);
-        let otp = Otp::new(vm_flags.code_path(code_path)).with_installation(installation);
+        let otp = Otp::new(vm_flags.code_path(code_path))
+            .with_installation(installation)
+            .with_server(env::current_exe().ok());
         (options.release, options.preset_features) = (release, vm_flags.features());
         let shortened =
             |file: &PathBuf| absolute(file).strip_prefix(&here).map_or_else(|_| absolute(file), PathBuf::from);

@@ -44,6 +44,7 @@ pub fn workspaces(
         (true, _) => console::report_panics_as_errors(),
     }
     let mut settings = Settings::new(otp.installation().cloned());
+    settings.server = std::env::current_exe().ok();
     (settings.release, settings.error_format) = (options.release, options.error_format);
     (settings.profiles, settings.options) = (profiles, environment_options());
 

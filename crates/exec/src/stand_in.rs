@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use compile::{CompileOption, Options};
+use compile::{CompileOption, Compiled, Options};
 use term::{Release, Term, atom};
 
 use crate::fall_back::STRICT;
 
 const SOURCES: [&str; 8] = [
-    include_str!("../vm/compile.erl"),
     include_str!("../vm/v3_core.erl"),
     include_str!("../vm/ecc_exec.erl"),
     include_str!("../vm/ecc_exec_opaque.erl"),
@@ -20,6 +19,7 @@ const SOURCES: [&str; 8] = [
     include_str!("../vm/ecc_exec_port.erl"),
     include_str!("../vm/ecc_exec_result.erl"),
     include_str!("../vm/ecc_exec_transforms.erl"),
+    include_str!("../vm/compile.erl"),
 ];
 
 /// The variable whose flags go to every VM, escripts too.
@@ -42,7 +42,8 @@ impl StandIn {
         StandIn::install_in(&std::path::absolute(cache)?, program)
     }
 
-    fn install_in(cache: &Path, program: &Path) -> io::Result<Self> {
+    /// Its modules, for a VM that loads them from memory. In this order, each finds those that it needs.
+    pub fn modules(program: &Path) -> io::Result<Vec<Compiled>> {
         let mut options = Options::from_iter([
             CompileOption::Deterministic,
             CompileOption::Define(atom!("PROGRAM"), Some(Term::binary(program.as_os_str().as_encoded_bytes()))),
@@ -50,8 +51,11 @@ impl StandIn {
         // Later VMs load the code of earlier ones.
         options.release = Release::Otp27;
         let compiled = SOURCES.iter().map(|source| compile::string(source, &options).map_err(io::Error::other));
-        let modules = compiled.collect::<io::Result<Vec<_>>>()?;
+        compiled.collect()
+    }
 
+    fn install_in(cache: &Path, program: &Path) -> io::Result<Self> {
+        let modules = StandIn::modules(program)?;
         let mut hasher = blake3::Hasher::new();
         modules.iter().for_each(|module| _ = hasher.update(&module.bytes));
         let folder = cache.join(format!("exec-{}", &hasher.finalize().to_hex()[..16]));

@@ -20,6 +20,24 @@
 
 -spec file(file:name(), list()) -> result().
 file(Name, Options) ->
+    guarded(fun from_file/2, {file, Name, Options}).
+
+-spec forms(term(), list()) -> result().
+forms(Input, Options) ->
+    guarded(fun from_forms/2, {forms, Input, Options}).
+
+%% OTP's compiler never raises an exception, whatever it is given.
+-spec guarded(fun((term(), list()) -> result()), ecc_exec_otp:arguments()) -> result().
+guarded(Compile, {_, Input, Options} = Arguments) ->
+    try
+        Compile(Input, Options)
+    catch
+        error:Reason:Stack ->
+            ecc_exec_otp:fall_back(Arguments, "", io_lib:format("internal error: ~0tP", [{Reason, hd(Stack)}, 20]))
+    end.
+
+-spec from_file(file:name(), list()) -> result().
+from_file(Name, Options) ->
     File = source_file(filename:flatten(Name), Options),
     run(#call{original = {file, Name, Options}, kind = file, input = File, options = Options, file = File}).
 
@@ -32,8 +50,8 @@ source_file(Name, Options) ->
         {Folder, Base} -> filename:join(Folder, Base)
     end.
 
--spec forms(term(), list()) -> result().
-forms(Input, Options) ->
+-spec from_forms(term(), list()) -> result().
+from_forms(Input, Options) ->
     File = proplists:get_value(source, Options, ""),
     Call = #call{original = {forms, Input, Options}, kind = forms, input = Input, options = Options, file = File},
     case {Input, [Option || Option <- Options, lists:member(Option, [from_abstr, from_asm, from_core])]} of
@@ -95,7 +113,7 @@ request(#call{kind = Kind, input = Input, options = Options} = Call) ->
     Vm = {list_to_integer(erlang:system_info(otp_release)), Folder, file:native_name_encoding(), Features},
     Plain = lists:map(fun plain/1, Options),
     term_to_iovec({Vm, Kind, hidden(Call, fun ecc_exec_opaque:hide_in_forms/1, Input),
-                   hidden(Call, fun ecc_exec_opaque:hide/1, Plain), custom_debug_info(Options)}).
+                   hidden(Call, fun ecc_exec_opaque:hide_in_options/1, Plain), custom_debug_info(Options)}).
 
 -spec hidden(#call{}, fun((term()) -> term()), term()) -> term().
 hidden(#call{hides_opaque = true}, Hide, Term) -> Hide(Term);

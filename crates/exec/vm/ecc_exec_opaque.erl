@@ -1,13 +1,18 @@
 %% Pids, ports, references and local funs mean nothing outside their VM. In an attribute or an option they travel to ecc
 %% in disguise, and are put back in the chunks that come out.
 -module(ecc_exec_opaque).
--export([hide/1, hide_in_forms/1, reveal/1]).
+-export([hide_in_options/1, hide_in_forms/1, reveal/1]).
 
 -define(TAG, '$ecc_opaque').
 
 -spec hide(term()) -> term().
 hide(Term) when is_pid(Term); is_port(Term); is_reference(Term); is_function(Term) -> {?TAG, term_to_binary(Term)};
 hide(Term) -> within(fun hide/1, Term).
+
+%% Not in a macro, which becomes code.
+-spec hide_in_options(list()) -> list().
+hide_in_options(Options) ->
+    [case Option of {d, _, _} -> Option; _ -> hide(Option) end || Option <- Options].
 
 %% Not in code, where the disguise would become part of a literal.
 -spec hide_in_forms(term()) -> term().

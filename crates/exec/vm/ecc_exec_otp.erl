@@ -17,8 +17,8 @@ call(Module, Function, Arguments) ->
 %% Gives a call to OTP's compiler, and says so.
 -spec fall_back(arguments(), file:filename(), unicode:chardata()) -> ecc_exec:result().
 fall_back({Kind, Input, Options}, File, Cause) ->
-    Module = case Kind of file -> filename:rootname(filename:basename(File)); forms -> module_of(Input) end,
-    Line = lists:join(" ", string:lexemes(Cause, " \n")),
+    Module = case Kind of file -> filename:basename(Input, ".erl"); forms -> module_of(Input) end,
+    Line = lists:join(" ", string:lexemes(unicode:characters_to_list(Cause), " \n")),
     case os:getenv("ECC_STRICT", "") of
         "" ->
             io:format(standard_error, "ecc: ~ts: falling back to OTP's compiler: ~ts~n", [Module, Line]),
@@ -26,7 +26,7 @@ fall_back({Kind, Input, Options}, File, Cause) ->
             compile(Kind, Input, Options);
         _ ->
             io:format(standard_error, "ecc: ~ts: ~ts~n", [Module, format_error({strict, Line})]),
-            ecc_exec_result:failed([{File, [{none, ?MODULE, {strict, unicode:characters_to_list(Line)}}]}], [], Options)
+            ecc_exec_result:failed([{File, [{none, ?MODULE, {strict, lists:append(Line)}}]}], [], Options)
     end.
 
 -spec format_error({strict, unicode:chardata()}) -> io_lib:chars().

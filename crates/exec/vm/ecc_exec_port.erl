@@ -2,7 +2,7 @@
 %%
 %% Callers only monitor it, so they get no link, no exit, and no message once their call has returned.
 -module(ecc_exec_port).
--export([call/3]).
+-export([call/3, connection/0]).
 
 %% ecc defines this as its own path.
 -ifndef(PROGRAM).
@@ -60,6 +60,7 @@ await(Connection, Tag, Answer, State) ->
             {lost, Reason}
     end.
 
+%% Starts the process if need be. It opens the port at the first call.
 -spec connection() -> pid().
 connection() ->
     case whereis(?MODULE) of
@@ -84,7 +85,7 @@ loop(State) ->
 
 -spec handle(term(), #state{}) -> #state{}.
 handle({call, Caller, _, _} = Call, #state{port = none} = State) ->
-    Settings = [{args, ["exec", "--serve"]}, {packet, 4}, binary, exit_status, hide],
+    Settings = [{arg0, "ecc"}, {args, ["exec", "--serve"]}, {packet, 4}, binary, exit_status, hide],
     try open_port({spawn_executable, ?PROGRAM}, Settings) of
         Port -> handle(Call, State#state{port = Port})
     catch

@@ -1,6 +1,6 @@
 %% Runs parse transforms for ecc in the user's VM. helper.rs describes the frames, transform.rs reads the replies.
 -module(ecc_helper).
--export([serve/3]).
+-export([serve/4]).
 
 -type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
 -type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Descriptor :: binary(),
@@ -12,12 +12,15 @@
                 | {failed, [problem()]}
                 | {done, forms(), Messages :: [binary()], [problem()]}.
 
--spec serve(port(), Front :: [file:filename()], Back :: [file:filename()]) -> no_return().
-serve(Port, Front, Back) ->
+-spec serve(port(), Front :: [file:filename()], Back :: [file:filename()], StandIn :: [{module(), binary()}]) -> no_return().
+serve(Port, Front, Back, StandIn) ->
     %% As in erlc, stray modules in the current folder must not shadow real ones.
     _ = code:del_path("."),
     ok = code:add_pathsa(lists:reverse(Front)),
     ok = code:add_pathsz(Back),
+    _ = [code:load_binary(Module, [], Beam) || {Module, Beam} <- StandIn],
+    %% Started by a transform, it would count as a program that the transform runs.
+    _ = [Module:connection() || {ecc_exec_port = Module, _} <- StandIn],
     accept(Port).
 
 -spec accept(port()) -> no_return().
@@ -99,7 +102,7 @@ trace_reading() ->
     Readers = [{file, open}, {file, read_file}, {file, read_file_info}, {file, read_link_info}, {file, list_dir},
                {file, list_dir_all}, {erl_prim_loader, get_file}, {erl_prim_loader, read_file},
                {code, which}, {code, ensure_loaded}, {code, load_file}, {code, get_object_code},
-               {code, lib_dir}, {code, priv_dir}, {os, getenv}, {erlang, open_port},
+               {code, lib_dir}, {code, priv_dir}, {os, getenv}, {erlang, open_port}, {ecc_exec, file},
                {application, load}, {application, get_env}, {application, get_all_env}, {application, get_key}],
     Trace = fun({Module, Function}) -> erlang:trace_pattern({Module, Function, '_'}, true, [local]) end,
     case persistent_term:get({?MODULE, tracing}, false) of

@@ -21,6 +21,7 @@ pub struct Otp {
     /// Where relative paths start. Empty for the current folder.
     folder: PathBuf,
     applications: FxHashMap<String, PathBuf>,
+    server: Option<PathBuf>,
     installation: OnceLock<Option<Installation>>,
     folders: OnceLock<Folders>,
     helper: Mutex<Option<Arc<Helper>>>,
@@ -30,7 +31,15 @@ impl Otp {
     /// Uses the `erl` on `PATH`.
     pub fn new(code_path: CodePath) -> Self {
         let (installation, folders, applications) = (OnceLock::new(), OnceLock::new(), FxHashMap::default());
-        Otp { code_path, folder: PathBuf::new(), applications, installation, folders, helper: Mutex::default() }
+        Otp {
+            code_path,
+            folder: PathBuf::new(),
+            applications,
+            server: None,
+            installation,
+            folders,
+            helper: Mutex::default(),
+        }
     }
 
     /// Uses this installation, or none, instead of the one on `PATH`.
@@ -48,6 +57,12 @@ impl Otp {
     /// Has `-include_lib` look in `folder` for this application, whatever the code path says.
     pub fn with_application(mut self, name: impl Into<String>, folder: impl Into<PathBuf>) -> Self {
         self.applications.insert(name.into(), folder.into());
+        self
+    }
+
+    /// Where a parse transform calls `compile`, as qlc's does, has this `ecc` program answer instead of OTP's compiler.
+    pub fn with_server(mut self, program: Option<PathBuf>) -> Self {
+        self.server = program;
         self
     }
 
@@ -113,7 +128,12 @@ impl Otp {
     }
 
     fn start_helper(&self) -> Result<Helper, HelperError> {
-        Helper::start(self.installation().ok_or(HelperError::NoErl)?, &self.code_path, &self.folder)
+        Helper::start(
+            self.installation().ok_or(HelperError::NoErl)?,
+            &self.code_path,
+            &self.folder,
+            self.server.as_deref(),
+        )
     }
 }
 

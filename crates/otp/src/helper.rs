@@ -74,7 +74,12 @@ pub(crate) fn compiled(source: &str, installation: &Installation) -> Result<comp
 
 impl Helper {
     /// Starts a VM for parse transforms.
-    pub(crate) fn start(installation: &Installation, path: &CodePath, folder: &Path) -> Result<Helper, HelperError> {
+    pub(crate) fn start(
+        installation: &Installation,
+        path: &CodePath,
+        folder: &Path,
+        server: Option<&Path>,
+    ) -> Result<Helper, HelperError> {
         let mut command = erl_in(folder, installation)?;
         command.env("ERL_LIBS", env::join_paths(&path.libraries).map_err(io::Error::other)?);
         let folders = |folders: &mut dyn Iterator<Item = _>| {
@@ -82,7 +87,9 @@ impl Helper {
         };
         let front = folders(&mut path.front.iter());
         let back = folders(&mut path.back.iter().chain(&path.output));
-        Helper::serving(SOURCE, Term::list([front, back]), installation, command)
+        let stand_in = server.map(exec::StandIn::modules).transpose()?.into_iter().flatten();
+        let stand_in = Term::list(stand_in.map(|it| Term::tuple([it.module.into(), Term::binary(it.bytes)])));
+        Helper::serving(SOURCE, Term::list([front, back, stand_in]), installation, command)
     }
 
     /// Starts the VM with `command`, and does not wait for it to boot. It calls `serve` of the module in `source`.

@@ -67,6 +67,7 @@ pub fn run(arguments: Arguments) -> Status {
     }
     let mut settings = Settings::new(installation);
     settings.release = release;
+    settings.server = std::env::current_exe().ok();
     settings.options = erlc::environment_options();
     settings.force = arguments.force;
     settings.profiles = arguments.profile.clone();

@@ -167,7 +167,9 @@ fn untyped_record(values: Vec<Expr>, native: bool) -> Parsed<Attribute> {
     match <[Expr; 2]>::try_from(values) {
         Ok([name, tuple]) if name.as_atom().is_some() => {
             let at = tuple.first_location();
-            let ExprKind::Tuple(fields) = tuple.into_kind() else { return Err(bad_declaration(at, "record")) };
+            let ExprKind::Tuple(fields) = tuple.into_kind() else {
+                return Err(error_at(at, "bad_declaration", "bad record declaration"));
+            };
             record(&name, fields.into_iter().map(|field| (field, None)).collect(), native)
         }
         _ => Err(bad_declaration(at, "record")),
