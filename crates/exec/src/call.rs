@@ -3,7 +3,7 @@
 //! Nothing here writes a file, so a call that was cut short can be made again.
 
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use beam_lib::listing::Listing;
 use compile::hosted::{Input, Returned};
@@ -61,9 +61,8 @@ fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
     let request = external::decode(&bytes)?;
     drop(bytes);
     let Some([vm, Term::Atom(kind), input, options, debug_info]) = request.as_tuple() else { return Err(unreadable()) };
-    let Some([release, folder, name_encoding, features]) = vm.as_tuple() else { return Err(unreadable()) };
-    let path = |name: &Term| name.to_text().map(PathBuf::from).ok_or_else(unreadable);
-    let vm = Vm { ask, folder: path(folder)?, has_latin1_names: *name_encoding == atom!("latin1").into() };
+    let Some([release, name_encoding, features]) = vm.as_tuple() else { return Err(unreadable()) };
+    let vm = Vm::new(ask, *name_encoding == atom!("latin1").into());
 
     let mut options = Options::from_terms(options.elements());
     let known = release.as_i64().and_then(|number| Release::from_number(number.try_into().ok()?));
@@ -71,7 +70,7 @@ fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
     options.preset_features = features.elements().filter_map(switch).collect();
 
     let input = match kind.as_str() {
-        "file" => Input::File(path(input)?),
+        "file" => Input::File(input.to_text().ok_or_else(unreadable)?.into()),
         "forms" => Input::Forms(read_forms(input)?),
         "unchecked" => {
             let forms = input.elements().filter_map(|form| forms::unchecked(form).transpose());

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use compile::{Environment, Files};
 use term::{Atom, Term, atom, external};
@@ -10,14 +11,24 @@ use term::{Atom, Term, atom, external};
 pub(crate) type Ask<'a> = &'a (dyn Fn(&[u8]) -> Option<Vec<u8>> + Sync);
 
 pub(crate) struct Vm<'a> {
-    pub ask: Ask<'a>,
-    /// Its current folder.
-    pub folder: PathBuf,
+    ask: Ask<'a>,
+    /// Its current folder, which most calls with forms never need.
+    folder: OnceLock<PathBuf>,
     /// Whether each character of its file names is one byte on the disk, as in the C locale.
-    pub has_latin1_names: bool,
+    has_latin1_names: bool,
 }
 
-impl Vm<'_> {
+impl<'a> Vm<'a> {
+    pub fn new(ask: Ask<'a>, has_latin1_names: bool) -> Self {
+        Vm { ask, folder: OnceLock::new(), has_latin1_names }
+    }
+
+    fn resolve(&self, path: &Path) -> PathBuf {
+        let ask =
+            || self.look_up(atom!("folder"), Term::Nil).and_then(|name| name.to_text()).unwrap_or_default().into();
+        if path.is_absolute() { path.into() } else { self.folder.get_or_init(ask).join(path) }
+    }
+
     fn look_up(&self, table: Atom, key: Term) -> Option<Term> {
         external::decode(&(self.ask)(&external::encode(&Term::tuple([table.into(), key])))?).ok()
     }
@@ -36,7 +47,7 @@ fn in_latin1(_: &Path) -> Option<PathBuf> {
 
 impl Files for Vm<'_> {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let path = self.folder.join(path);
+        let path = self.resolve(path);
         epp::Disk::default().read(&self.has_latin1_names.then(|| in_latin1(&path)).flatten().unwrap_or(path))
     }
 
@@ -51,7 +62,7 @@ impl Files for Vm<'_> {
 
 impl Environment for Vm<'_> {
     fn absolute(&self, path: &Path) -> Option<PathBuf> {
-        (!path.as_os_str().is_empty()).then(|| self.folder.join(path).components().collect())
+        (!path.as_os_str().is_empty()).then(|| self.resolve(path).components().collect())
     }
 
     fn behaviour_info(&self, module: Atom) -> Option<[Term; 2]> {

@@ -106,11 +106,10 @@ run(#call{kind = Kind, options = Options, hides_opaque = Hides} = Call) ->
 
 -spec request(#call{}) -> iodata().
 request(#call{kind = Kind, input = Input, options = Options} = Call) ->
-    {ok, Folder} = file:get_cwd(),
     Features = [{list_to_atom(Name), On} || Kind =:= file,
                                             {Flag, On} <- [{'enable-feature', true}, {'disable-feature', false}],
                                             {ok, Lists} <- [init:get_argument(Flag)], Name <- lists:append(Lists)],
-    Vm = {list_to_integer(erlang:system_info(otp_release)), Folder, file:native_name_encoding(), Features},
+    Vm = {list_to_integer(erlang:system_info(otp_release)), file:native_name_encoding(), Features},
     Plain = lists:map(fun plain/1, Options),
     term_to_iovec({Vm, Kind, hidden(Call, fun ecc_exec_opaque:hide_in_forms/1, Input),
                    hidden(Call, fun ecc_exec_opaque:hide_in_options/1, Plain), custom_debug_info(Options)}).
@@ -150,7 +149,8 @@ answer({transform, Forms, Features}, #call{file = File, options = Options} = Cal
 answer({Table, Key}, Call) ->
     {try look_up(Table, Key) catch _:_ -> none end, Call}.
 
--spec look_up(application | variable | behaviour, term()) -> term().
+-spec look_up(folder | application | variable | behaviour, term()) -> term().
+look_up(folder, _) -> element(2, file:get_cwd());
 look_up(application, Name) -> code:lib_dir(list_to_atom(Name));
 look_up(variable, Name) -> os:getenv(Name);
 look_up(behaviour, Module) ->
