@@ -11,7 +11,8 @@
 %% mix prunes the code path, so later on they might not be found.
 -spec load_companions() -> ok.
 load_companions() ->
-    Companions = [v3_core, ecc_exec, ecc_exec_opaque, ecc_exec_otp, ecc_exec_port, ecc_exec_result, ecc_exec_transforms],
+    Companions = [v3_core, ecc_exec, ecc_exec_opaque, ecc_exec_otp, ecc_exec_port, ecc_exec_result,
+                  ecc_exec_transforms],
     _ = code:ensure_modules_loaded(Companions),
     ok.
 
@@ -57,7 +58,8 @@ for_erlc(File, Format, {options, Includes, Folder, _, Defines, WarningLevel, Ver
     Short = case string:prefix(File, Here ++ "/") of nomatch -> File; Inside -> Inside end,
     Macros = [case Define of {Name, Value} -> {d, Name, Value}; Name -> {d, Name} end || Define <- Defines],
     Options = lists:append([Format, [verbose || Verbose], [report_warnings || WarningLevel > 0], Macros,
-                            [report_errors, {cwd, Start}, {outdir, Folder}], [{i, Include} || Include <- Includes], Others]),
+                            [report_errors, {cwd, Start}, {outdir, Folder}],
+                            [{i, Include} || Include <- Includes], Others]),
     case file(Short, Options) of
         {ok, _} -> ok;
         Result -> Result

@@ -85,10 +85,11 @@ renamed(Beam, Name) ->
     {Moved, Count} = {length(Atoms) - 1, length(Atoms)},
     Callee = fun(Index) -> case lists:nth(Index, Atoms) of v3_core -> Count; _ -> Index end end,
     Change = fun("AtU8", _) ->
-                     << <<Count:32>>/binary, << <<(byte_size(Text)), Text/binary>> || Atom <- Atoms,
-                                                                                     Text <- [atom_to_binary(Atom)] >>/binary >>;
+                     Texts = lists:map(fun atom_to_binary/1, Atoms),
+                     iolist_to_binary([<<Count:32>> | [[byte_size(Text), Text] || Text <- Texts]]);
                 ("ImpT", <<Size:32, Imports/binary>>) ->
-                     <<Size:32, << <<(Callee(From)):32, Rest/binary>> || <<From:32, Rest:8/binary>> <= Imports >>/binary>>;
+                     Entries = [<<(Callee(From)):32, Rest/binary>> || <<From:32, Rest:8/binary>> <= Imports],
+                     iolist_to_binary([<<Size:32>> | Entries]);
                 ("Code", <<Size:32, Head:Size/binary, Code/binary>>) ->
                      instructions(Code, <<2#11:5, ?ATOM_TAG:3, Moved:16>>, <<Size:32, Head/binary>>);
                 (_, Bytes) ->
@@ -129,4 +130,5 @@ number(<<High:3, 2#01:2, _:3, Low, _/binary>>) -> {High * 256 + Low, 2};
 number(<<2#11111:5, _:3, Code/binary>>) ->
     {Length, Size} = number(Code),
     {binary:decode_unsigned(binary_part(Code, Size, Length + 9)), 1 + Size + Length + 9};
-number(<<Length:3, 2#11:2, _:3, Code/binary>>) -> {binary:decode_unsigned(binary_part(Code, 0, Length + 2)), Length + 3}.
+number(<<Length:3, 2#11:2, _:3, Code/binary>>) ->
+    {binary:decode_unsigned(binary_part(Code, 0, Length + 2)), Length + 3}.

@@ -97,7 +97,8 @@ handle({call, Caller, Pid, Request}, #state{port = Port, last = Last, calls = Ca
     Call = #call{port = Port, caller = Caller, monitor = monitor(process, Pid, [{tag, {gone, Number}}])},
     Next = case Number rem ?CALLS_PER_PORT of 0 -> none; _ -> Port end,
     #state{port = Next, last = Number, calls = Calls#{Number => Call}};
-handle({_Port, {data, <<Number:64, Kind, Bytes/binary>>}}, #state{calls = Calls} = State) when is_map_key(Number, Calls) ->
+handle({_Port, {data, <<Number:64, Kind, Bytes/binary>>}}, #state{calls = Calls} = State)
+  when is_map_key(Number, Calls) ->
     #call{caller = Caller} = map_get(Number, Calls),
     case Kind of
         ?QUESTION -> Caller ! {Caller, {question, Number}, Bytes}, State;

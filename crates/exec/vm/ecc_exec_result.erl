@@ -100,7 +100,7 @@ by_file(Problems) ->
     Stages = #{erl_scan => 1, epp => 2, erl_parse => 3},
     Keyed = [{{not is_map_key(Module, Stages), File}, {Location, maps:get(Module, Stages, 0), Problem}}
              || {File, List} <- Problems, {Location, Module, _} = Problem <- List],
-    Groups = maps:groups_from_list(fun({Key, _}) -> Key end, fun({_, {_, _, Problem}}) -> Problem end, lists:sort(Keyed)),
+    Groups = maps:groups_from_list(fun({Key, _}) -> Key end, fun({_, {_, _, Found}}) -> Found end, lists:sort(Keyed)),
     [{File, List} || {{_, File}, List} <- lists:sort(maps:to_list(Groups))].
 
 -spec report_warnings(problems(), list()) -> ok.

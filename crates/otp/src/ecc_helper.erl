@@ -12,7 +12,8 @@
                 | {failed, [problem()]}
                 | {done, forms(), Messages :: [binary()], [problem()]}.
 
--spec serve(port(), Front :: [file:filename()], Back :: [file:filename()], StandIn :: [{module(), binary()}]) -> no_return().
+-spec serve(port(), Front :: [file:filename()], Back :: [file:filename()], StandIn :: [{module(), binary()}]) ->
+          no_return().
 serve(Port, Front, Back, StandIn) ->
     %% As in erlc, stray modules in the current folder must not shadow real ones.
     _ = code:del_path("."),
