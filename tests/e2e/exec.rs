@@ -262,3 +262,19 @@ fn gleam_builds_and_runs() {
     assert_eq!(strictly(&sandbox, &["gleam", "run"]).ok().trim(), "42");
     assert!(is_by_ecc(&sandbox, "build/dev/erlang/shop/ebin/shop.beam"));
 }
+
+#[test]
+fn mix_with_the_compiler_task_falls_back_aloud() {
+    let project = r#"Code.require_file("mix_ecc.exs", __DIR__)
+        defmodule Shop.MixProject do
+          use Mix.Project
+          def project, do: [app: :shop, version: "1.0.0", compilers: Mix.Tasks.Compile.Ecc.compilers()]
+        end"#;
+    let sandbox =
+        Sandbox::with(&[("mix.exs", project), ("src/debugged.erl", "-module(debugged). -compile(beam_debug_info).")]);
+    sandbox.ecc(&["setup", "mix"]).ok();
+    let built = run(sandbox.command("mix").arg("compile"));
+    assert!(built.stderr.starts_with(&format!("ecc: debugged: {FALLS_BACK}")), "{built:?}");
+    built.ok();
+    assert!(!is_by_ecc(&sandbox, "_build/dev/lib/shop/ebin/debugged.beam"));
+}
