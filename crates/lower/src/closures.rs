@@ -19,14 +19,15 @@ pub(crate) fn module(module: &mut Module) -> Vec<Problem> {
     for index in 0..module.functions.len() {
         let function = &module.functions[index];
         let (name, captured, outermost) = (function.name, function.captured.len() as u32, function.outermost.index());
-        if function.inline.is_some() {
-            add_stub(module, index, || names::inlined(name));
-        }
+        let is_inlined = function.inline.is_some();
         if outermost == index {
+            if is_inlined {
+                add_stub(module, index, || names::inlined(name));
+            }
             continue;
         }
         let Function { name: outer, at, file, .. } = module.functions[outermost];
-        if captured > 0 {
+        if captured > 0 || is_inlined {
             add_stub(module, index, || names::nested(outer, "inlined", numbers[outermost]));
         }
         numbers[outermost] += 1;

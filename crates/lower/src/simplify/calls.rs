@@ -193,6 +193,8 @@ impl<'a> Simplifier<'a, '_> {
         operands.known.iter_mut().for_each(|known| *known = known.in_variable());
         let residue = if self.kept_call == Some(call.at) { Residue::Work } else { self.body.residue };
         self.body.residue = residue.max(before);
+        // This is its only call, so its body adds nothing to the size. As with erlc, its last calls stay last.
+        self.functions[id.index()].inline = (residue == Residue::None).then_some(0);
         let site = Site::at(fun.wanted());
         let known = if residue == Residue::None && self.report.fate.sees_second_round() {
             self.function(id, Site { is_late: true, ..site }, Some(&operands.known), need.of_parts())

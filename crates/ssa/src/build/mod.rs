@@ -1,7 +1,7 @@
 //! Builds SSA from the core tree.
 //!
 //! An expression is built towards a [`Dest`], so a call in tail position becomes a tail call and a test in a guard
-//! or a `case` becomes a branch, without a later pass to discover either. Requested inlining happens here too.
+//! or a `case` becomes a branch, without a later pass to discover either. Inlining happens here too.
 //!
 //! Promises: blocks in an order in which each follows its predecessors; nothing built for unreachable code.
 //! Cost: one visit per node, and per inlined copy of it.
