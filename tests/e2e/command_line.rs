@@ -145,6 +145,8 @@ fn makefile_rules_equal_erlcs() {
     sandbox.compile(&["-MD", "src/m.erl"]).ok();
     sandbox.compile(&["-MF", "m.d", "src/m.erl"]).ok();
     assert_eq!(sandbox.read("m.Pbeam"), sandbox.read("m.d"));
+    sandbox.compile(&["-M", "-MF", "both.d", "src/m.erl"]).ok();
+    assert_eq!(sandbox.read("both.d"), sandbox.read("m.d"));
     assert!(!sandbox.path("m.beam").exists());
 }
 

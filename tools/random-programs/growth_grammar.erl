@@ -9,7 +9,7 @@ reference `R`, and may or may not be able to skip the old ones.
 
 -spec loop_functions() -> [{pos_integer(), {[grammar:type()], string()}}].
 loop_functions() ->
-    End = "`ok|ok|true|X|{ok, X}|X > 0|exit(done)|probe:hide(X)`",
+    End = "`ok|ok|true|X|{ok, X}|probe:hide(X) > 0|exit(done)|probe:hide(X)`",
     [{3, {[int, int], "`self`(0, X) -> probe:stack(), " ++ End ++ "; `self`(N, X) -> `loop`."}},
      {1, {[int, int], "`self`(N, X) -> if N > 0 -> `loop`; true -> probe:stack() end, " ++ End ++ "."}}].
 

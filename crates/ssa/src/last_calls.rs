@@ -30,7 +30,7 @@ pub(crate) fn function(function: &mut Function) -> bool {
         if let Some((index, callee)) = final_call(function, block) {
             let call = function.code(block)[index];
             let known = results.binary_search_by_key(&call, |result| result.call).ok().map(|found| &results[found]);
-            let (ty, only) = known.map_or((Type::ANY, None), |result| (result.ty, result.only.as_ref()));
+            let (ty, only) = known.map_or((Type::ANY, None), |result| (result.ty, result.only.clone()));
             let mut ahead = Continuation { function, only, holders: SmallVec::from_elem(call, 1), budget: MAX_VISITED };
             if ahead.exit_returns_result(block, &ty) {
                 function[call].op = Op::TailCall(callee);
@@ -71,7 +71,8 @@ fn final_call(function: &Function, block: Block) -> Option<(usize, lower::tree::
 /// What follows a call.
 struct Continuation<'a> {
     function: &'a Function,
-    only: Option<&'a Term>,
+    /// The result itself, where it is known on the path being followed.
+    only: Option<Term>,
     /// The values that are its result on the path being followed.
     holders: SmallVec<[Value; 4]>,
     budget: u32,
@@ -83,7 +84,7 @@ impl Continuation<'_> {
             Operand::Var(value) => self.holders.contains(&value),
             constant => ty
                 .as_term()
-                .or_else(|| self.only.cloned())
+                .or_else(|| self.only.clone())
                 .is_some_and(|only| self.function.term(constant) == Some(only)),
         }
     }
@@ -133,8 +134,12 @@ impl Continuation<'_> {
     fn cases_return_result(&mut self, keys: &[Operand], targets: &[Block], ty: &Type) -> bool {
         let mut rest = *ty;
         for (&key, &target) in keys.iter().zip(targets) {
+            let before = self.only.clone();
+            self.only = self.function.term(key).or(self.only.take());
             let key = self.function.type_of_constant(key);
-            if !self.returns_result(target, &rest.meet(&key)) {
+            let returns = self.returns_result(target, &rest.meet(&key));
+            self.only = before;
+            if !returns {
                 return false;
             }
             if key.as_term().is_some() {

@@ -56,12 +56,19 @@ struct Sharing {
 
 fn sharing(function: &Function) -> Sharing {
     let (mut sharing, mut is_matched_again) = (Sharing::default(), false);
+    // The stack trace of a BIF that fails holds its arguments, and after a handler the function goes on.
+    let protected = function.order.iter().filter(|&&block| function[block].handler.is_some());
+    let may_be_caught: FxHashSet<Value> = protected
+        .flat_map(|&block| function.code(block).iter().copied())
+        .filter(|&inst| matches!(function[inst].op, Op::Bif(_)) && !function[inst].safe)
+        .collect();
+    let only_looks = |inst: Value| keeps_no_reference(function[inst].op) && !may_be_caught.contains(&inst);
     Liveness::observing(function, |inst, value, needed_again| {
         let is_base = || {
             function.args(inst)[0] == Operand::Var(value) && function.reads(inst).filter(|&v| v == value).count() == 1
         };
         match function[inst].op {
-            op if !needed_again || only_looks(op) => {}
+            _ if !needed_again || only_looks(inst) => {}
             Op::UpdateTuple { .. } if is_base() => _ = sharing.not_last.insert(inst),
             Op::StartMatch => is_matched_again = true,
             _ => _ = sharing.shared.insert(value),
@@ -69,7 +76,7 @@ fn sharing(function: &Function) -> Sharing {
     });
     // A match keeps a reference, which does no harm if the value is at most looked at, or put in an error, afterwards.
     if is_matched_again {
-        let may_hand_over = |inst: Value| !only_looks(function[inst].op) && !function[inst].op.is_error();
+        let may_hand_over = |inst: Value| !only_looks(inst) && !function[inst].op.is_error();
         let reads = |inst| function.reads(inst).filter(move |_| may_hand_over(inst));
         Liveness::of_reads(function, reads, |inst, value, needed_again| {
             sharing.shared.extend((needed_again && function[inst].op == Op::StartMatch).then_some(value));
@@ -78,7 +85,7 @@ fn sharing(function: &Function) -> Sharing {
     sharing
 }
 
-fn only_looks(op: Op) -> bool {
+fn keeps_no_reference(op: Op) -> bool {
     matches!(op, Op::Element(_) | Op::Test(_) | Op::Switch | Op::SwitchSize | Op::Check)
         || matches!(op, Op::Bif(Bif::Element | Bif::TupleSize | Bif::Size | Bif::ByteSize | Bif::BitSize))
 }

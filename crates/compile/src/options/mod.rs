@@ -326,7 +326,7 @@ impl Options {
     /// An error for the first option that cannot be honoured.
     pub(crate) fn refusal(&self) -> Option<Problem> {
         self.typed.iter().zip(&self.terms).find_map(|(typed, term)| {
-            let name = name_of(term);
+            let (name, value) = (name_of(term), term.as_tuple().and_then(|pair| pair.get(1)));
             let invalid =
                 |form: &str| Some(Problem::error("invalid_option", format!("the {name} option takes {form}")));
             match (name, typed) {
@@ -340,8 +340,8 @@ impl Options {
                 (_, typed) if !matches!(typed, CompileOption::Other(_)) => None,
                 ("extra_chunks", _) => invalid("a list of {Id, Contents}, both binaries, with four bytes in each Id"),
                 ("debug_info_key", _) => Some(bad_crypto_key()),
-                ("crypto_mode", _) if self.value(name) != Some(&atom!("des3_cbc").into()) => invalid("des3_cbc"),
-                ("makedep_output", _) if !self.value(name).is_some_and(is_standard_stream) => {
+                ("crypto_mode", _) if value != Some(&atom!("des3_cbc").into()) => invalid("des3_cbc"),
+                ("makedep_output", _) if !value.is_some_and(is_standard_stream) => {
                     invalid("a file name, standard_io or standard_error")
                 }
                 _ => table::find(name).filter(|row| row.treatment == Treatment::Refused).map(|row| {

@@ -231,6 +231,11 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn try_catch(&mut self, parts: &'a Try<'a>, dest: Dest) {
+        if let Expr::Var(_) | Expr::Literal(_) = parts.body {
+            let value = self.value(parts.body);
+            self.bind(parts.result, value);
+            return self.expr_to(parts.success, dest);
+        }
         let (value, handler) = self.protect(parts.body, false, parts.line);
         self.compute(Op::TryEnd(self.try_depth), &[]);
         self.bind(parts.result, value);

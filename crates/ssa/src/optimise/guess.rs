@@ -1,7 +1,7 @@
 //! A first guess at what a function returns, for the calls that it makes back to itself.
 //!
-//! Any guess is sound, since a wrong one is corrected. One that is too narrow costs another round, and one that is too
-//! wide costs precision.
+//! Any guess is sound, since a wrong one is corrected. One that is too narrow or wholly wrong costs another round, and
+//! one that is too wide costs precision.
 
 use lower::tree::Callee;
 

@@ -207,10 +207,17 @@ impl Program<'_> {
                 function
             }
         };
+        let guess = summary.guess;
         let Program { module, options, .. } = *self;
         let result = walk::function(self, module, options, id, &mut function, &params);
         let summary = &mut self.summaries[id.index()];
+        let was_misled = summary.guess.is_none() && !guess.is_none() && guess.meet(&result).is_none();
         (summary.guess, summary.optimised) = (Type::NONE, Some(function));
+        if was_misled {
+            // The guess came from paths that are never taken, so the search starts again from nothing.
+            summary.result = Type::NONE;
+            self.invalidate(id);
+        }
         self.grow_result(id, result);
     }
 

@@ -143,7 +143,13 @@ fn a_function_is_inlined_on_request() {
 }
 
 #[test]
-fn nothing_is_inlined_unasked() {
+fn a_fun_that_is_applied_on_the_spot_is_inlined() {
+    let source = "f(X) -> fun(Y) -> X + Y end(1), m:g().";
+    assert_snapshot!(changed_by("inlining", source), @"");
+}
+
+#[test]
+fn no_function_is_inlined_unasked() {
     let source = "f(X) -> twice(X) + 1.
         twice(N) -> N * 2.";
     assert_snapshot!(spared_by("inlining", source), @r"
