@@ -212,8 +212,12 @@ impl Walk<'_, '_> {
         // A constant costs less than a stack slot. A jump keeps its variables, which may be the same on all edges.
         if self.facts.calls > 0 && self.function[inst].op != Op::Jump && self.enabled(Pass::Folding) {
             for index in 0..self.function.args(inst).len() {
-                // What a call returns is at hand anyway, and tests hide their constants behind `id/1`.
-                let value = self.arg(inst, index).var().filter(|&value| !self.function[value].op.is_call());
+                let value = self.arg(inst, index).var().filter(|&value| match self.function[value].op {
+                    // The parts of a new term may show that it is an old one.
+                    Op::Element(_) | Op::Head | Op::Tail => !matches!(self.function[inst].op, Op::Tuple | Op::Cons),
+                    // What a call returns is at hand anyway.
+                    op => !op.is_call(),
+                });
                 let known = value.and_then(|value| self.type_of(Operand::Var(value)).as_term());
                 if let Some(term) = known {
                     self.function.args_mut(inst)[index] = self.function.constant(&term);

@@ -145,7 +145,12 @@ fn a_function_is_inlined_on_request() {
 #[test]
 fn a_fun_that_is_applied_on_the_spot_is_inlined() {
     let source = "f(X) -> fun(Y) -> X + Y end(1), m:g().";
-    assert_snapshot!(changed_by("inlining", source), @"");
+    assert_snapshot!(changed_by("inlining", source), @r"
+    function f/1
+    block0(v0):
+        '+'(v0, 1)
+        TailCall m:g()
+    ");
 }
 
 #[test]

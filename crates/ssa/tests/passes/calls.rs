@@ -257,20 +257,20 @@ fn a_throw_that_is_sure_to_be_caught_makes_no_trace() {
     block0(v0):
         Try() -> block1, block3
     block1:
-        Call g(v0)
+        v1 = Call g(v0)
         Jump() -> block2
     block2:
         TryEnd()
-        Return(no)
+        Return(v1)
     block3:
-        _, v1, v2, v3 = Caught()
-        '=:='(v1, throw) -> block4, block6
+        _, v2, v3, v4 = Caught()
+        '=:='(v2, throw) -> block4, block6
     block4:
-        '=:='(v2, found) -> block5, block6
+        '=:='(v3, found) -> block5, block6
     block5:
         Return(yes)
     block6:
-        Fail Rethrow(v2, v3)
+        Fail Rethrow(v3, v4)
 
     function g/1
     block0(v0):
@@ -291,21 +291,21 @@ fn a_throw_whose_trace_is_read_makes_one() {
     block0(v0):
         Try() -> block1, block3
     block1:
-        Call g(v0)
+        v1 = Call g(v0)
         Jump() -> block2
     block2:
         TryEnd()
-        Return(no)
+        Return(v1)
     block3:
-        _, v1, v2, v3 = Caught()
-        '=:='(v1, throw) -> block4, block6
+        _, v2, v3, v4 = Caught()
+        '=:='(v2, throw) -> block4, block6
     block4:
-        '=:='(v2, found) -> block5, block6
+        '=:='(v3, found) -> block5, block6
     block5:
-        v4 = Stacktrace(v3)
-        Return(v4)
+        v5 = Stacktrace(v4)
+        Return(v5)
     block6:
-        Fail Rethrow(v2, v3)
+        Fail Rethrow(v3, v4)
 
     function g/1
     block0(v0):

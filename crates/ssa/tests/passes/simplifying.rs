@@ -92,6 +92,24 @@ fn a_matched_term_is_not_built_again() {
 }
 
 #[test]
+fn a_matched_term_is_kept_even_if_its_parts_are_known() {
+    let source = "f({ok,V}) when V =:= 1 -> m:g(), {ok, V}.";
+    assert_snapshot!(changed_by("reuse", source), @r"
+    function f/1
+    block0(v0):
+        Is #ok/2(v0) -> block1, block3
+    block1:
+        v1 = Element 1(v0)
+        '=:='(v1, 1) -> block2, block3
+    block2:
+        Call m:g()
+        Return(v0)
+    block3:
+        FunctionClause(v0)
+    ");
+}
+
+#[test]
 fn a_term_with_another_part_is_built() {
     let source = "f({ok,Value}) -> {fine, Value}.";
     assert_snapshot!(spared_by("reuse", source), @r"
