@@ -125,23 +125,16 @@ pub(crate) fn leave(regs: &mut Registers, core: &tree::Module, inst: Value) {
             pass_arguments(regs, inst);
             tail_call(regs, core, inst, callee);
         }
-        // OTP's validator does not know that `error/3` never returns, and so wants the frame of a `try` kept.
-        Op::Raise(mfa) if mfa.arity == 3 && regs.function[regs.block].handler.is_some() => {
-            pass_arguments(regs, inst);
-            regs.may_raise(line);
-            transfer(regs, core, inst, Callee::Remote(mfa));
-            regs.emit(Opcode::IfEnd, []);
-        }
         Op::Raise(mfa) => {
             pass_arguments(regs, inst);
-            tail_call(regs, core, inst, Callee::Remote(mfa));
+            raise(regs, core, inst, mfa);
         }
         Op::Fail(Failure::Tagged(tag)) => {
             let live = regs.live();
             regs.emit(Opcode::TestHeap, [Arg::Unsigned(3), live]);
             let value = regs.source(regs.function.args(inst)[0]);
             regs.code.push_list(Opcode::PutTuple2, [X0], [Arg::Atom(tag), value]);
-            tail_call(regs, core, inst, Callee::Remote(Mfa { module: Atom::ERLANG, function: Atom::ERROR, arity: 1 }));
+            raise(regs, core, inst, Mfa { module: Atom::ERLANG, function: Atom::ERROR, arity: 1 });
         }
         Op::Fail(failure) => {
             let opcode = match failure {
@@ -163,6 +156,16 @@ pub(crate) fn leave(regs: &mut Registers, core: &tree::Module, inst: Value) {
         }
         _ => unreachable!("{op:?} does not leave the function"),
     }
+}
+
+/// Inside a `try` the frame stays: erlc would trim a frame that a last call drops, and with it the handler's slots.
+fn raise(regs: &mut Registers, core: &tree::Module, inst: Value, mfa: Mfa) {
+    if regs.function[regs.block].handler.is_none() {
+        return tail_call(regs, core, inst, Callee::Remote(mfa));
+    }
+    regs.may_raise(regs.function[inst].line);
+    transfer(regs, core, inst, Callee::Remote(mfa));
+    regs.emit(Opcode::IfEnd, []);
 }
 
 fn tail_call(regs: &mut Registers, core: &tree::Module, inst: Value, callee: Callee) {

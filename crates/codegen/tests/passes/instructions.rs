@@ -184,3 +184,19 @@ fn a_sum_does_not_overwrite_a_product_that_may_be_a_float() {
     return.
     ");
 }
+
+#[test]
+fn an_exit_inside_a_try_keeps_the_frame() {
+    assert_snapshot!(crate::code("f(X) -> try exit(X) catch _:R -> R end."), @r"
+      {allocate,1,1}.
+      {init_yregs,{list,[{y,0}]}}.
+      {'try',{y,0},{f,3}}.
+      {call_ext,1,{extfunc,erlang,exit,1}}.
+      if_end.
+    {label,3}.
+      {try_case,{y,0}}.
+      {move,{x,1},{x,0}}.
+      {deallocate,1}.
+      return.
+    ");
+}
