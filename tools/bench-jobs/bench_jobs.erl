@@ -25,4 +25,4 @@ all() ->
      {queue, fun() -> lists:foldl(fun(Key, Queue) -> queue:drop(queue:in(Key, Queue)) end, queue:from_list(Words), Keys) end},
      {sort, fun() -> lists:sort(fun erlang:'>='/2, Keys) end},
      {calendar, fun() -> [calendar:iso_week_number(calendar:gregorian_days_to_date(700_000 + Key)) || Key <- Keys] end},
-     {random, fun() -> lists:mapfoldl(fun rand:uniform_s/2, rand:seed_s(exro928ss, 7), Keys) =/= [] end}].
+     {random, fun() -> element(1, lists:mapfoldl(fun rand:uniform_s/2, rand:seed_s(exro928ss, 7), Keys)) end}].

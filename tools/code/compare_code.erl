@@ -17,7 +17,7 @@ main([Names, Erlc, Ecc | Wanted]) ->
     Files = [File || File <- filelib:wildcard("*.beam", Ecc), filelib:is_file(filename:join(Erlc, File)),
                      Wanted =:= [] orelse lists:member(filename:rootname(File), Wanted)],
     Add = fun(File, All) -> note_module(filename:rootname(File), read(Erlc, File), read(Ecc, File), All) end,
-    [Report:print(Notes) || {Report, Notes} <- lists:foldl(Add, [{Report, #{}} || Report <- Reports], Files)],
+    _ = [Report:print(Notes) || {Report, Notes} <- lists:foldl(Add, [{Report, #{}} || Report <- Reports], Files)],
     io:format("~b modules compared~n", [length(Files)]),
     halt().
 
