@@ -187,7 +187,7 @@ fn a_sum_does_not_overwrite_a_product_that_may_be_a_float() {
 
 #[test]
 fn an_exit_inside_a_try_keeps_the_frame() {
-    assert_snapshot!(crate::code("f(X) -> try exit(X) catch _:R -> R end."), @r"
+    assert_snapshot!(code("f(X) -> try exit(X) catch _:R -> R end."), @r"
       {allocate,1,1}.
       {init_yregs,{list,[{y,0}]}}.
       {'try',{y,0},{f,3}}.
