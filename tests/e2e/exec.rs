@@ -89,6 +89,27 @@ fn core_erlang_goes_to_otp_aloud_unless_that_is_forbidden() {
 }
 
 #[test]
+fn a_module_on_which_the_server_keeps_dying_goes_to_otp_aloud() {
+    let sandbox = Sandbox::with(&[("a.erl", "-module(a). -compile({parse_transform, m}).")]);
+    let body = r#"Kill = fun() -> [os:cmd("kill -KILL " ++ integer_to_list(server())) || not erlang:module_loaded(ecc_otp_compile)],
+                                  timer:sleep(50) end,
+                  case compile:file(a, [binary, {then, Kill}]) of error -> error; Result -> by(Result) end"#;
+    let Run { stdout, stderr, .. } = with_main(&sandbox, &[], body);
+    assert!(stdout == "otp" && stderr.starts_with(&format!("ecc: a: {FALLS_BACK}: ")), "{stdout} {stderr}");
+    assert!(stderr.contains("keeps stopping") && stderr.lines().count() == 1, "{stderr}");
+    assert_eq!(with_main(&sandbox, &["--strict"], body).stdout, "error");
+}
+
+#[test]
+fn a_callers_own_mistake_never_falls_back() {
+    let sandbox = Sandbox::new();
+    let body = "[compile:file(Name, []) || Name <- [123, <<\"m\">>]]
+                ++ [compile:forms([{attribute, 1, module, a}, {error, {1, no_such_module, x}}], [report])]";
+    let Run { stdout, stderr, .. } = with_main(&sandbox, &[], body);
+    assert!(stdout.ends_with("[error,error,error]") && stderr.is_empty(), "{stdout} {stderr}");
+}
+
+#[test]
 fn the_link_and_verify_reach_otps_real_compiler() {
     let sandbox = Sandbox::with(&[("a.erl", "-module(a)."), ("b.erl", "-module(b). -compile(beam_debug_info).")]);
     let Run { status, stderr, .. } = sandbox.ecc(&["exec", "erlc", "a.erl", "b.erl"]);

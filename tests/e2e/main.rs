@@ -3,6 +3,7 @@
 mod beam_files;
 mod build;
 mod build_tools;
+mod built_in_transforms;
 mod built_modules;
 mod command_line;
 mod diagnostics;

@@ -177,8 +177,9 @@ impl Pass<'_> {
         let applications = inputs.applications.iter().cloned().map(Input::Application);
         let others = inputs.behaviours.iter().filter(|behaviour| **behaviour != job.name);
         let behaviours = others.map(|behaviour| Input::Behaviour(behaviour.as_str().into()));
-        let read = files.chain(variables).chain(applications).chain(behaviours).map(|input| self.observer.fact(input));
-        let mut facts: Vec<Fact> = read.collect();
+        let transforms = inputs.built_in_transforms.iter().map(|module| Input::Module(module.as_str().into()));
+        let read = files.chain(variables).chain(applications).chain(behaviours).chain(transforms);
+        let mut facts: Vec<Fact> = read.map(|input| self.observer.fact(input)).collect();
         facts.extend(lock(&self.transform_facts).remove(&thread::current().id()).unwrap_or_default());
         // A module's own output is absent whenever it is compiled.
         let mut seen = FxHashSet::from_iter([Input::Module(job.name.as_str().into())]);
@@ -228,6 +229,10 @@ impl Environment for Pass<'_> {
 
     fn absolute(&self, path: &Path) -> Option<PathBuf> {
         self.observer.otp.absolute(path)
+    }
+
+    fn replaces(&self, transform: Atom) -> bool {
+        self.observer.otp.replaces(transform)
     }
 
     fn expect_transforms(&self) {

@@ -176,7 +176,7 @@ impl Workspace {
             let mut options: Options = self.settings.options.iter().chain(&group.options).cloned().collect();
             options.release = self.settings.release;
             let parsed = compiler.parse(source, &options);
-            let mut running = parsed.inputs().transforms.clone();
+            let mut running = [&parsed.inputs().transforms[..], &parsed.inputs().built_in_transforms].concat();
             parsed.forms().iter().filter(|_| runs).for_each(|form| atoms(&form.to_term(), &mut running));
             let behaviours = parsed.inputs().behaviours.iter().map(|name| (*name, false));
             for (name, runs) in running.into_iter().map(|name| (name, true)).chain(behaviours) {

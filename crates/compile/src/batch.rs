@@ -49,7 +49,7 @@ impl Compiler<'_> {
                 self.environment.expect_transforms();
                 let mut finder = Mentions { listed: &listed, found: &mut mentions };
                 parsed.forms().iter().for_each(|form| finder.form(form));
-            } else if !parsed.inputs().behaviours.iter().any(|behaviour| listed.contains(behaviour)) {
+            } else if !parsed.inputs().consulted_modules().any(|module| listed.contains(module)) {
                 return Ok((index, finish(index, parsed.finish())));
             }
             Err(Box::new(Waiting { index, name: names[index], parsed, mentions }))
@@ -157,7 +157,7 @@ struct Needs<'a> {
 impl Needs<'_> {
     fn are_met(&mut self, module: &Waiting) -> bool {
         let inputs = module.parsed.inputs();
-        inputs.behaviours.iter().all(|behaviour| *behaviour == module.name || !self.unfinished.contains_key(behaviour))
+        inputs.consulted_modules().all(|other| *other == module.name || !self.unfinished.contains_key(other))
             && inputs.transforms.iter().all(|transform| self.can_run(*transform))
     }
 

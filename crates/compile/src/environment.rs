@@ -27,6 +27,12 @@ pub trait Environment: Files + Sync {
         std::path::absolute(path).ok()
     }
 
+    /// Whether something other than the module of OTP 27, 28 or 29 has the name of this parse transform. If not, ecc
+    /// does the work of `eunit_autoexport`, `ms_transform`, `sys_pre_attributes` and, without a query, `qlc` itself.
+    fn replaces(&self, _transform: Atom) -> bool {
+        false
+    }
+
     /// Says that [`Self::transform`] will be called soon, so that slow preparations can start in the background.
     fn expect_transforms(&self) {}
 

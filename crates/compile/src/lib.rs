@@ -27,7 +27,6 @@ mod crypt_file;
 mod docs;
 mod environment;
 mod errors;
-mod eunit;
 mod explain;
 #[doc(hidden)]
 pub mod hosted;

@@ -83,6 +83,16 @@ pub struct Inputs {
     pub behaviours: Vec<Atom>,
     /// The parse transforms that the environment runs for it. These may read anything.
     pub transforms: Vec<Atom>,
+    /// The parse transforms of OTP whose work ecc does itself. A module that [replaces](crate::Environment::replaces)
+    /// one changes the result.
+    pub built_in_transforms: Vec<Atom>,
+}
+
+impl Inputs {
+    /// The modules that matter to it without being run.
+    pub(crate) fn consulted_modules(&self) -> impl Iterator<Item = &Atom> {
+        self.behaviours.iter().chain(&self.built_in_transforms)
+    }
 }
 
 /// Bytes, and the file that they belong in.

@@ -41,7 +41,7 @@ impl Unit<'_> {
             transform::strip_columns(&mut self.forms);
         }
         if self.format == Format::Source {
-            self.inputs.transforms = transform::external(self);
+            transform::note(self);
         }
         self.note_behaviours();
         Ok(())
@@ -75,7 +75,8 @@ impl Unit<'_> {
                 _ => {}
             }
         }
-        let parsed = epp::Preprocessor::new(&self.source, bytes, &options, self.environment, self.headers)?.parse();
+        let preprocessor = epp::Preprocessor::new(&self.source, bytes, &options, self.environment, self.headers);
+        let parsed = preprocessor.map_err(as_compilers_own)?.parse();
         let mut report = parsed.report;
         if options.trace_macros {
             self.origins = Origins::new(std::mem::take(&mut report.macro_calls), &report.includes);
@@ -111,6 +112,14 @@ impl Unit<'_> {
             let absolute = self.environment.absolute(name).filter(|_| self.given.has(AbsoluteSource));
             absolute.as_deref().unwrap_or(name).to_string_lossy().into()
         }
+    }
+}
+
+/// OTP's compiler wraps the reason why the preprocessor does not start, such as a macro that is given twice.
+fn as_compilers_own(problem: Box<Problem>) -> Box<Problem> {
+    match problem.reason.clone().filter(|reason| reason.module == atom!("epp") && problem.location.is_none()) {
+        Some(reason) => problem.with_reason("compile", "epp", [reason.descriptor]).into(),
+        None => problem,
     }
 }
 

@@ -108,7 +108,8 @@ fn switch(feature: &Term) -> Option<(Atom, bool)> {
 }
 
 fn read_forms(forms: &Term) -> Result<Vec<Form>, Refusal> {
-    let forms = forms.to_vec().ok_or_else(|| Refusal::Malformed("the forms are not a list".into()))?;
+    let forms = forms.to_vec().filter(|forms| !forms.is_empty());
+    let forms = forms.ok_or_else(|| Refusal::Malformed("there is no list of forms".into()))?;
     Ok(forms.into_iter().map(Form::from_term).collect::<Result<_, _>>()?)
 }
 
@@ -148,4 +149,21 @@ fn result(Returned { outcome, module, value, output, directives, beam_file }: Re
         (atom!("log"), Term::binary(log)),
     ];
     Term::map(fields.map(|(key, value)| (key.into(), value)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The reply to a module with a behaviour, which the server must ask about.
+    fn reply_with(ask: Ask) -> String {
+        let call = "{{29, utf8, []}, forms, [{attribute, 1, module, m}, {attribute, 1, behaviour, b}], [binary], none}";
+        external::decode(&reply(external::encode(&compile::parse_term(call).unwrap()), ask)).unwrap().to_string()
+    }
+
+    #[test]
+    fn a_panic_within_a_pass_leaves_the_module_to_otp() {
+        assert!(reply_with(&|_| None).contains("ok => true"));
+        assert_eq!(reply_with(&|_| panic!("a bug")), r#"{unsupported,<<"internal error in pass lint: a bug">>}"#);
+    }
 }

@@ -65,6 +65,10 @@ impl Environment for Vm<'_> {
         (!path.as_os_str().is_empty()).then(|| self.resolve(path).components().collect())
     }
 
+    fn replaces(&self, transform: Atom) -> bool {
+        self.look_up(atom!("is_otps"), transform.into()) != Some(true.into())
+    }
+
     fn behaviour_info(&self, module: Atom) -> Option<[Term; 2]> {
         <&[Term; 2]>::try_from(self.look_up(atom!("behaviour"), module.into())?.as_tuple()?).ok().cloned()
     }

@@ -19,27 +19,25 @@
                transformed = {ok, [], []} :: ecc_exec_transforms:result()}).
 
 -spec file(file:name(), list()) -> result().
-file(Name, Options) ->
-    guarded(fun from_file/2, {file, Name, Options}).
-
--spec forms(term(), list()) -> result().
-forms(Input, Options) ->
-    guarded(fun from_forms/2, {forms, Input, Options}).
-
-%% OTP's compiler never raises an exception, whatever it is given.
--spec guarded(fun((term(), list()) -> result()), ecc_exec_otp:arguments()) -> result().
-guarded(Compile, {_, Input, Options} = Arguments) ->
-    try
-        Compile(Input, Options)
-    catch
-        error:Reason:Stack ->
-            ecc_exec_otp:fall_back(Arguments, "", io_lib:format("internal error: ~0tP", [{Reason, hd(Stack)}, 20]))
+file(Name, Options) when length(Options) >= 0 ->
+    case ecc_exec_result:as_callers_fault(fun() -> source_file(filename:flatten(Name), Options) end) of
+        error -> error;
+        File -> guarded(fun run/1, #call{original = {file, Name, Options}, kind = file, input = File, options = Options,
+                                         file = File})
     end.
 
--spec from_file(file:name(), list()) -> result().
-from_file(Name, Options) ->
-    File = source_file(filename:flatten(Name), Options),
-    run(#call{original = {file, Name, Options}, kind = file, input = File, options = Options, file = File}).
+-spec forms(term(), list()) -> result().
+forms(Input, Options) when length(Options) >= 0 ->
+    guarded(fun from_forms/1, #call{original = {forms, Input, Options}, kind = forms, input = Input, options = Options,
+                                    file = proplists:get_value(source, Options, "")}).
+
+-spec guarded(fun((#call{}) -> result()), #call{}) -> result().
+guarded(Compile, Call) ->
+    try
+        Compile(Call)
+    catch
+        error:Reason:Stack -> fall_back(Call, io_lib:format("internal error: ~0tP", [{Reason, hd(Stack)}, 20]))
+    end.
 
 -spec source_file(file:filename(), list()) -> file:filename().
 source_file(Name, Options) ->
@@ -50,10 +48,8 @@ source_file(Name, Options) ->
         {Folder, Base} -> filename:join(Folder, Base)
     end.
 
--spec from_forms(term(), list()) -> result().
-from_forms(Input, Options) ->
-    File = proplists:get_value(source, Options, ""),
-    Call = #call{original = {forms, Input, Options}, kind = forms, input = Input, options = Options, file = File},
+-spec from_forms(#call{}) -> result().
+from_forms(#call{input = Input, options = Options, file = File} = Call) ->
     case {Input, [Option || Option <- Options, lists:member(Option, [from_abstr, from_asm, from_core])]} of
         {{ecc_forms, Stage, Forms, Earlier}, [from_core | _]} ->
             Switches = [Option || Option <- Earlier, is_atom(Option), Option =/= to_core0] -- Options,
@@ -65,7 +61,9 @@ from_forms(Input, Options) ->
         {_, [from_core | _]} -> fall_back(Call, <<"ecc does not use Core Erlang">>);
         {_, [from_asm | _]} -> run(Call#call{kind = listing, input = listing(Input)});
         {_, [from_abstr | _]} -> run(Call);
-        {_, []} -> after_transforms(Call#call{transformed = ecc_exec_transforms:run(Input, File, Options)})
+        {_, []} ->
+            Transformed = ecc_exec_transforms:run(Input, File, proplists:delete(source, Options)),
+            after_transforms(Call#call{transformed = Transformed})
     end.
 
 -spec after_transforms(#call{}) -> result().
@@ -149,10 +147,11 @@ answer({transform, Forms, Features}, #call{file = File, options = Options} = Cal
 answer({Table, Key}, Call) ->
     {try look_up(Table, Key) catch _:_ -> none end, Call}.
 
--spec look_up(folder | application | variable | behaviour, term()) -> term().
+-spec look_up(folder | application | variable | is_otps | behaviour, term()) -> term().
 look_up(folder, _) -> element(2, file:get_cwd());
 look_up(application, Name) -> code:lib_dir(list_to_atom(Name));
 look_up(variable, Name) -> os:getenv(Name);
+look_up(is_otps, Module) -> lists:prefix(code:lib_dir() ++ "/", code:which(Module));
 look_up(behaviour, Module) ->
     {Module:behaviour_info(callbacks), try Module:behaviour_info(optional_callbacks) catch _:_ -> undefined end}.
 

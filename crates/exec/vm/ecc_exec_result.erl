@@ -1,6 +1,6 @@
 %% The end of a call: writes its files, reports its problems and builds its return value, all as OTP does.
 -module(ecc_exec_result).
--export([finish/4, failed/3, expanded/1]).
+-export([finish/4, failed/3, expanded/1, as_callers_fault/1]).
 -export_type([problems/0, reply/0]).
 
 -type problem() :: {erl_anno:location() | none, module(), Descriptor :: term()}.
@@ -11,8 +11,24 @@
                    outputs := [output()], beam_file := file:filename() | none}.
 
 -spec finish(reply(), ecc_exec_transforms:result(), file:filename(), list()) -> ecc_exec:result().
-finish(#{ok := Compiled, module := Module, values := Values, outputs := Outputs, beam_file := BeamFile} = Reply,
-       {Verdict, FormsOrErrors, EarlyWarnings}, Source, Given) ->
+finish(Reply, Transformed, Source, Given) ->
+    as_callers_fault(fun() -> conclude(Reply, Transformed, Source, Given) end).
+
+%% A name that is no file name, or a transform without `format_error/1`, is no reason to fall back. OTP's compiler
+%% prints such an exception, and fails.
+-spec as_callers_fault(fun(() -> Result)) -> Result | error.
+as_callers_fault(Step) ->
+    try
+        Step()
+    catch
+        Class:Reason:Stack ->
+            io:put_chars(["\n*** Internal compiler error ***\n", erl_error:format_exception(Class, Reason, Stack), "\n"]),
+            error
+    end.
+
+-spec conclude(reply(), ecc_exec_transforms:result(), file:filename(), list()) -> ecc_exec:result().
+conclude(#{ok := Compiled, module := Module, values := Values, outputs := Outputs, beam_file := BeamFile} = Reply,
+         {Verdict, FormsOrErrors, EarlyWarnings}, Source, Given) ->
     #{errors := OwnErrors, warnings := OwnWarnings, directives := Directives, log := Log} = Reply,
     _ = Log =:= <<>> orelse io:put_chars(Log),
     Options = expanded(Directives ++ Given),
@@ -37,6 +53,10 @@ finish(#{ok := Compiled, module := Module, values := Values, outputs := Outputs,
 
 -spec failed(problems(), problems(), list()) -> error | {error, problems(), problems()}.
 failed(Errors, Warnings, Given) ->
+    as_callers_fault(fun() -> report_failure(Errors, Warnings, Given) end).
+
+-spec report_failure(problems(), problems(), list()) -> error | {error, problems(), problems()}.
+report_failure(Errors, Warnings, Given) ->
     {Options, SortedErrors, SortedWarnings} = {expanded(Given), by_file(Errors), by_file(Warnings)},
     _ = [sys_messages:list_errors(file_name(File), List, Options)
          || lists:member(report_errors, Options), {File, List} <- SortedErrors],
@@ -66,7 +86,9 @@ value([{module, Module} | Terms]) ->
     #{exports := Exports, attributes := Attributes, labels := Labels} = All = maps:from_list(Headers),
     case list_to_integer(erlang:system_info(otp_release)) < 29 of
         true -> {Module, Exports, Attributes, Functions, Labels};
-        false -> {Module, Exports, Attributes, maps:without([exports, attributes, labels], All), Functions, Labels}
+        false ->
+            Annotations = maps:merge(#{records => []}, maps:without([exports, attributes, labels], All)),
+            {Module, Exports, Attributes, Annotations, Functions, Labels}
     end;
 value(Value) ->
     Value.

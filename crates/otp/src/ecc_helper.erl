@@ -1,6 +1,6 @@
 %% Runs parse transforms for ecc in the user's VM. helper.rs describes the frames, transform.rs reads the replies.
 -module(ecc_helper).
--export([serve/4]).
+-export([start/1]).
 
 -type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
 -type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Descriptor :: binary(),
@@ -10,11 +10,15 @@
 -type result() :: {undefined}
                 | {crashed, Exception :: binary(), Message :: binary()}
                 | {failed, [problem()]}
-                | {done, forms(), Messages :: [binary()], [problem()]}.
+                | {done, [Unchanged :: non_neg_integer() | Encoded :: binary()], Messages :: [binary()], [problem()]}.
 
--spec serve(port(), Front :: [file:filename()], Back :: [file:filename()], StandIn :: [{module(), binary()}]) ->
-          no_return().
-serve(Port, Front, Back, StandIn) ->
+-spec start([string()]) -> no_return().
+start([Output]) ->
+    Port = open_port({fd, 0, list_to_integer(Output)}, [binary, eof, {packet, 4}]),
+    {BootFile, Front, Back, StandIn} = receive {Port, {data, Start}} -> binary_to_term(Start); {Port, eof} -> halt() end,
+    _ = file:delete(BootFile),
+    %% The real one brings a whole terminal with it, so it only runs if the user's flags ask for it.
+    _ = whereis(user) =:= undefined andalso register(user, spawn(fun to_standard_error/0)),
     %% As in erlc, stray modules in the current folder must not shadow real ones.
     _ = code:del_path("."),
     ok = code:add_pathsa(lists:reverse(Front)),
@@ -23,6 +27,11 @@ serve(Port, Front, Back, StandIn) ->
     %% Started by a transform, it would count as a program that the transform runs.
     _ = [Module:connection() || {ecc_exec_port = Module, _} <- StandIn],
     accept(Port).
+
+-spec to_standard_error() -> no_return().
+to_standard_error() ->
+    receive Request -> standard_error ! Request end,
+    to_standard_error().
 
 -spec accept(port()) -> no_return().
 accept(Port) ->
@@ -90,7 +99,7 @@ handle({transform, Module, Forms, Options}) ->
     case code:ensure_loaded(Module) =:= {module, Module} andalso erlang:function_exported(Module, parse_transform, 2) of
         true ->
             try
-                result(Module:parse_transform(located(Module, Forms), Options))
+                result(Module:parse_transform(located(Module, Forms), Options), Forms)
             catch
                 Class:Reason:Stack -> crashed(Class, Reason, Stack)
             end;
@@ -150,17 +159,35 @@ without_columns({Severity, {{Line, _}, Module, Reason}}) -> {Severity, {Line, Mo
 without_columns({_, _} = Info) -> Info;
 without_columns(Form) -> erl_parse:map_anno(fun(Anno) -> erl_anno:set_location(erl_anno:line(Anno), Anno) end, Form).
 
--spec result(term()) -> result().
-result({error, Errors, Warnings}) -> {failed, problems(error, Errors) ++ problems(warning, Warnings)};
-result({warning, Forms, Warnings}) -> done(Forms, problems(warning, Warnings));
-result(Forms) -> done(Forms, []).
+-spec result(term(), forms()) -> result().
+result({error, Errors, Warnings}, _) -> {failed, problems(error, Errors) ++ problems(warning, Warnings)};
+result({warning, Forms, Warnings}, Before) -> done(Forms, Before, problems(warning, Warnings));
+result(Forms, Before) -> done(Forms, Before, []).
 
--spec done(term(), [problem()]) -> result().
-done(Forms, Warnings) when length(Forms) >= 0 ->
-    Messages = [message(Module, Reason) || {Tag, {_, Module, Reason}} <- Forms, Tag =:= error orelse Tag =:= warning],
-    {done, Forms, Messages, Warnings};
-done(Other, _) ->
+-spec done(term(), forms(), [problem()]) -> result().
+done(Forms, Before, Warnings) when length(Forms) >= 0 ->
+    Originals = maps:groups_from_list(fun({_, Form}) -> key(Form) end, lists:enumerate(0, Before)),
+    {Sent, _} = lists:mapfoldl(fun to_send/2, Originals, Forms),
+    Messages = [message(Module, Reason) || {<<_/binary>>, {Tag, {_, Module, Reason}}} <- lists:zip(Sent, Forms),
+                                           Tag =:= error orelse Tag =:= warning],
+    {done, Sent, Messages, Warnings};
+done(Other, _, _) ->
     {crashed, <<>>, text(io_lib:format("it returned ~tP instead of a list of forms", [Other, 20]))}.
+
+%% A transform leaves most forms alone, and ecc still has those, so their positions will do.
+-spec to_send(term(), Originals) -> {non_neg_integer() | binary(), Originals}
+              when Originals :: #{term() => [{non_neg_integer(), term()}]}.
+to_send(Form, Originals) ->
+    Key = key(Form),
+    case Originals of
+        #{Key := [{Position, Form} | Later]} -> {Position, Originals#{Key := Later}};
+        #{Key := [_ | Later]} -> {term_to_binary(Form), Originals#{Key := Later}};
+        #{} -> {term_to_binary(Form), Originals}
+    end.
+
+-spec key(term()) -> term().
+key(Form) when tuple_size(Form) > 2 -> {element(2, Form), element(3, Form)};
+key(Form) -> Form.
 
 -spec problems(error | warning, [{term(), [erl_scan:error_info()]}]) -> [problem()].
 problems(Severity, Files) ->

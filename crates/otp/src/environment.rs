@@ -81,7 +81,7 @@ impl Otp {
         let mut reads = vec![Read::Module(module)];
         let reply = self.run_transform(&transform::request(module, forms, options, true));
         let reply = reply.map(|reply| transform::observations(reply, &mut reads));
-        (transform::interpret(module, forms, reply), reads)
+        (transform::interpret(module, forms.to_vec(), reply), reads)
     }
 
     fn run_transform(&self, request: &[u8]) -> Result<Term, HelperError> {
@@ -160,12 +160,19 @@ impl Environment for Otp {
         std::path::absolute(self.folder.join(path)).ok().filter(|_| !path.as_os_str().is_empty())
     }
 
+    fn replaces(&self, transform: Atom) -> bool {
+        let is_known =
+            |file: &Path, otp: &Installation| file.starts_with(otp.root.join("lib")) && otp.why_unknown().is_none();
+        self.which(transform).is_some_and(|file| !self.installation().is_some_and(|otp| is_known(&file, otp)))
+    }
+
     fn expect_transforms(&self) {
         // A failure comes up again, for each module that it concerns.
         _ = self.helper();
     }
 
     fn transform(&self, module: Atom, forms: Vec<Form>, options: &[Term]) -> Option<Transformed> {
-        transform::interpret(module, &forms, self.run_transform(&transform::request(module, &forms, options, false)))
+        let reply = self.run_transform(&transform::request(module, &forms, options, false));
+        transform::interpret(module, forms, reply)
     }
 }

@@ -1,6 +1,6 @@
 //! The client of a module that runs in the user's VM: `ecc_helper.erl`, `ecc_loader.erl` or `ecc_script.erl`.
 //!
-//! Each frame is a 32-bit length and that many bytes. The first has the module and the arguments of its `serve`.
+//! Each frame is a 32-bit length and that many bytes. The first has what the module needs to start.
 //! The rest are requests and replies: a 64-bit id, then a term. Replies come in any order.
 
 use std::io::{self, Read, Write};
@@ -11,9 +11,11 @@ use std::time::Duration;
 use std::{env, thread};
 
 use rustc_hash::FxHashMap;
+use tempfile::TempPath;
 use term::Term;
 use term::external::{self, DecodeError};
 
+use crate::boot;
 use crate::code_path::CodePath;
 use crate::installation::Installation;
 
@@ -46,6 +48,8 @@ pub(crate) struct Helper {
     /// The last id used, and the way to the VM.
     requests: Mutex<(u64, Box<dyn Write + Send>)>,
     waiting: Arc<Waiting>,
+    /// The VM removes it once it has booted, if it gets that far.
+    _boot_file: Option<TempPath>,
 }
 
 /// How long a request may take.
@@ -89,10 +93,14 @@ impl Helper {
         let back = folders(&mut path.back.iter().chain(&path.output));
         let stand_in = server.map(exec::StandIn::modules).transpose()?.into_iter().flatten();
         let stand_in = Term::list(stand_in.map(|it| Term::tuple([it.module.into(), Term::binary(it.bytes)])));
-        Helper::serving(SOURCE, Term::list([front, back, stand_in]), installation, command)
+        let boot_file = boot::file(installation, compiled(SOURCE, installation)?)?;
+        command.args(["-mode", "minimal", "-noinput", "-nouser", "-boot"]).arg(boot_file.with_extension(""));
+        command.args(["-run", "ecc_helper", "start", channel::OUTPUT]);
+        let start = Term::tuple([Term::binary(boot_file.as_os_str().as_encoded_bytes()), front, back, stand_in]);
+        Helper::spawn(command, &start, Some(boot_file))
     }
 
-    /// Starts the VM with `command`, and does not wait for it to boot. It calls `serve` of the module in `source`.
+    /// Starts a whole VM with `command`, which calls `serve` of the module in `source`.
     pub(crate) fn serving(
         source: &str,
         arguments: Term,
@@ -100,31 +108,22 @@ impl Helper {
         mut command: Command,
     ) -> Result<Helper, HelperError> {
         let compiled = compiled(source, installation)?;
-
-        command.args([
-            "+sbwt",
-            "none",
-            "+sbwtdcpu",
-            "none",
-            "+sbwtdio",
-            "none",
-            "+fnu",
-            "+B",
-            "+P",
-            "65536",
-            "+Q",
-            "1024",
-        ]);
         command.args(["-noinput", "-boot", "no_dot_erlang", "-eval", &channel::bootstrap()]);
+        Helper::spawn(command, &Term::tuple([compiled.module.into(), Term::binary(compiled.bytes), arguments]), None)
+    }
+
+    /// Does not wait for the VM to boot.
+    fn spawn(mut command: Command, start: &Term, boot_file: Option<TempPath>) -> Result<Helper, HelperError> {
+        command.args("+sbwt none +sbwtdcpu none +sbwtdio none +fnu +B +P 65536 +Q 1024".split(' '));
         command.env("ERL_CRASH_DUMP_SECONDS", "0");
         let (vm, mut requests, replies) = channel::spawn(command)?;
 
-        let start = Term::tuple([compiled.module.into(), Term::binary(compiled.bytes), arguments]);
         // If the VM has already gone, the first request finds out.
-        _ = send(&mut requests, &[], &external::encode(&start));
+        _ = send(&mut requests, &[], &external::encode(start));
 
         let waiting = Arc::new(Mutex::new(Some(FxHashMap::default())));
-        let helper = Helper { vm, requests: Mutex::new((0, requests)), waiting: waiting.clone() };
+        let helper =
+            Helper { vm, requests: Mutex::new((0, requests)), waiting: waiting.clone(), _boot_file: boot_file };
         thread::Builder::new().spawn(move || dispatch(replies, &waiting))?;
         Ok(helper)
     }
@@ -189,11 +188,13 @@ mod channel {
 
     type Ends = (Child, Box<dyn Write + Send>, Box<dyn Read + Send>);
 
+    /// The descriptor that the VM writes frames to.
+    pub(super) const OUTPUT: &str = if cfg!(unix) { "0" } else { "1" };
+
     /// The expressions that load and run the helper.
     pub(super) fn bootstrap() -> String {
-        let output = if cfg!(unix) { 0 } else { 1 };
         format!(
-            "Port = open_port({{fd, 0, {output}}}, [binary, eof, {{packet, 4}}]), \
+            "Port = open_port({{fd, 0, {OUTPUT}}}, [binary, eof, {{packet, 4}}]), \
              {{Helper, Beam, Arguments}} = receive {{Port, {{data, Start}}}} -> binary_to_term(Start); {{Port, eof}} -> halt() end, \
              {{module, Helper}} = code:load_binary(Helper, [], Beam), \
              apply(Helper, serve, [Port | Arguments])."

@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<compile::Failure>>(())
 //! ```
 
+mod boot;
 mod code_path;
 mod environment;
 pub mod erlc;

@@ -60,7 +60,7 @@ pub(crate) fn request(module: Atom, forms: &[Form], options: &[Term], observed: 
     writer.finish()
 }
 
-pub(crate) fn interpret(module: Atom, before: &[Form], reply: Result<Term, HelperError>) -> Option<Transformed> {
+pub(crate) fn interpret(module: Atom, before: Vec<Form>, reply: Result<Term, HelperError>) -> Option<Transformed> {
     let name = module.as_str();
     let failed = |message: String| Transformed::failed(Problem::error("parse_transform", message));
     let reply = match reply {
@@ -89,24 +89,22 @@ pub(crate) fn interpret(module: Atom, before: &[Form], reply: Result<Term, Helpe
     Some(transformed)
 }
 
-/// `messages` has the text of each error or warning among `forms`.
-fn read_forms(forms: &Term, messages: &Term, before: &[Form]) -> Result<Vec<Form>, String> {
-    let ours: rustc_hash::FxHashMap<_, _> = before.iter().filter_map(|form| Some((identity(form)?, form))).collect();
-    let mut messages = messages.elements();
-    let read = |term| {
-        let mut form = Form::from_term(term).map_err(|bad| bad.to_string())?;
-        let original = identity(&form).and_then(|identity| ours.get(&identity));
+/// Each of `forms` is a position in `before`, or encoded. `messages` has the text of each new error or warning.
+fn read_forms(forms: &Term, messages: &Term, before: Vec<Form>) -> Result<Vec<Form>, String> {
+    let (mut before, mut messages) = (Vec::from_iter(before.into_iter().map(Some)), messages.elements());
+    let read = |sent: &Term| {
+        if let Some(unchanged) = sent.as_i64().and_then(|position| before.get_mut(position as usize)?.take()) {
+            return Ok(unchanged);
+        }
+        let term = external::decode(sent.as_binary().unwrap_or_default());
+        let term = term.map_err(|error| HelperError::Reply(error).to_string())?;
+        let mut form = Form::from_term(&term).map_err(|bad| bad.to_string())?;
         if let Form::Problem(problem) = &mut form {
             problem.message = messages.next().map(text).unwrap_or_default();
         }
-        // Only the original has its code and hint.
-        Ok(original.map_or(form, |&original| original.clone()))
+        Ok(form)
     };
     forms.elements().map(read).collect()
-}
-
-fn identity(form: &Form) -> Option<Term> {
-    matches!(form, Form::Problem(_)).then(|| form.to_term())
 }
 
 fn with_problems(mut transformed: Transformed, problems: &Term) -> Transformed {
@@ -142,7 +140,9 @@ mod tests {
     /// The number of forms, the problems and the log that a reply stands for.
     fn meaning(reply: Result<&str, HelperError>) -> String {
         let reply = reply.map(|text| compile::parse_term(text).unwrap());
-        let Some(Transformed { forms, problems, log, .. }) = interpret(Atom::new("t"), &[], reply) else {
+        let Some(Transformed { forms, problems, log, .. }) =
+            interpret(Atom::new("t"), vec![Form::Eof(Location::NONE)], reply)
+        else {
             return "no such transform".into();
         };
         let problems: Vec<_> = problems.iter().map(Problem::to_string).collect();
@@ -151,8 +151,7 @@ mod tests {
 
     #[test]
     fn a_transform_gives_forms_warnings_and_what_it_printed() {
-        let reply =
-            r#"{{done, [{eof, 1}], [], [{warning, <<"m.erl">>, {2, 3}, t, <<131, 106>>, <<"hm">>}]}, <<"hello">>}"#;
+        let reply = r#"{{done, [0], [], [{warning, <<"m.erl">>, {2, 3}, t, <<131, 106>>, <<"hm">>}]}, <<"hello">>}"#;
         assert_snapshot!(meaning(Ok(reply)), @r#"Some(1) ["m.erl:2:3: Warning: hm"] "hello""#);
     }
 

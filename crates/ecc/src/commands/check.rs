@@ -88,6 +88,10 @@ impl Environment for Unsaved {
         self.otp.which(module)
     }
 
+    fn replaces(&self, transform: Atom) -> bool {
+        self.otp.replaces(transform)
+    }
+
     fn transform(&self, module: Atom, forms: Vec<Form>, options: &[Term]) -> Option<Transformed> {
         self.otp.transform(module, forms, options)
     }

@@ -1,4 +1,11 @@
 //! Runs a module's parse transforms: first those of the options, then those of its `-compile` attributes.
+//!
+//! OTP's most common ones are built in, which spares a VM. The environment runs the others.
+
+mod attributes;
+mod eunit;
+mod match_spec;
+mod qlc;
 
 use diagnostic::{Location, Problem};
 use erl_parse::ast::{Attribute, Form};
@@ -7,11 +14,26 @@ use term::{Atom, Term, atom};
 use crate::errors::own_error;
 use crate::options::first;
 use crate::unit::{Step, Stop, Unit};
-use crate::{Options, eunit};
+use crate::{Options, Transformed};
 
-/// The transforms that the environment must run.
-pub(crate) fn external(unit: &Unit) -> Vec<Atom> {
-    requested(unit).into_iter().filter(|module| *module != atom!("eunit_autoexport")).collect()
+type BuiltIn = fn(Vec<Form>, &Options) -> Transformed;
+
+/// What does the work of `module` on the unit's present forms, unless that takes the module itself.
+fn built_in(unit: &Unit, module: Atom) -> Option<BuiltIn> {
+    let run: BuiltIn = match module.as_str() {
+        "eunit_autoexport" => eunit::autoexport,
+        "ms_transform" => |forms, _| match_spec::translate(forms),
+        "sys_pre_attributes" => attributes::edit,
+        "qlc" if !qlc::may_have_query(&unit.forms) => |forms, _| qlc::without_query(forms),
+        _ => return None,
+    };
+    (!unit.environment.replaces(module)).then_some(run)
+}
+
+/// Notes the transforms among the unit's inputs.
+pub(crate) fn note(unit: &mut Unit) {
+    (unit.inputs.built_in_transforms, unit.inputs.transforms) =
+        requested(unit).into_iter().partition(|module| built_in(unit, *module).is_some());
 }
 
 fn requested(unit: &Unit) -> Vec<Atom> {
@@ -32,13 +54,7 @@ pub(crate) fn run(unit: &mut Unit) -> Step {
         return Ok(());
     }
     remove_requests(&mut unit.forms);
-    for module in transforms {
-        if module == atom!("eunit_autoexport") {
-            eunit::autoexport(&mut unit.forms, &unit.options);
-        } else {
-            run_external(unit, module)?;
-        }
-    }
+    transforms.into_iter().try_for_each(|module| run_one(unit, module))?;
     finish(unit);
     Ok(())
 }
@@ -51,9 +67,13 @@ pub(crate) fn finish(unit: &mut Unit) {
     unit.note_behaviours();
 }
 
-fn run_external(unit: &mut Unit, module: Atom) -> Step {
-    let forms = std::mem::take(&mut unit.forms);
-    let Some(transformed) = unit.environment.transform(module, forms, unit.options.terms()) else {
+fn run_one(unit: &mut Unit, module: Atom) -> Step {
+    let (built_in, forms) = (built_in(unit, module), std::mem::take(&mut unit.forms));
+    let transformed = match built_in {
+        Some(run) => Some(run(forms, &unit.options)),
+        None => unit.environment.transform(module, forms, unit.options.terms()),
+    };
+    let Some(transformed) = transformed else {
         let message = format!("undefined parse transform '{}'", module.as_str());
         return Err(unit.fail(own_error("undef_parse_transform", message, [module.into()])));
     };

@@ -1,18 +1,18 @@
-//! EUnit's `eunit_autoexport` transform, which most modules that use any transform use. Doing it here spares a VM.
+//! EUnit's `eunit_autoexport` transform, which most modules that use any transform use.
 
 use diagnostic::Location;
 use erl_parse::ast::{Attribute, Clause, Expr, ExprKind, Form, Function};
 use term::{Atom, FunctionName, Release, Term, atom};
 
-use crate::Options;
+use crate::{Options, Transformed};
 
 /// Exports the test functions, and adds a `test/0` that runs them unless there is one.
-pub(crate) fn autoexport(forms: &mut Vec<Form>, options: &Options) {
+pub(super) fn autoexport(mut forms: Vec<Form>, options: &Options) -> Transformed {
     let declaration = forms.iter().enumerate().find_map(|(position, form)| match form {
         Form::Attribute(_, Attribute::Module(name)) => Some((position, *name)),
         _ => None,
     });
-    let Some((position, module)) = declaration else { return };
+    let Some((position, module)) = declaration else { return Transformed::forms(forms) };
     let suffixes =
         [("eunit_test_suffix", "_test"), ("eunit_generator_suffix", "_test_"), ("eunit_export_suffix", "_exported_")]
             .map(|(option, default)| options.value(option).and_then(Term::to_text).unwrap_or(default.into()));
@@ -36,6 +36,7 @@ pub(crate) fn autoexport(forms: &mut Vec<Form>, options: &Options) {
         forms.push(Form::Function(test_runner(runner, module)));
     }
     forms.insert(position + 1, Form::Attribute(Location::NONE, Attribute::Export(exports)));
+    Transformed::forms(forms)
 }
 
 /// The order of OTP 27's `sets`: a linear hash table, keyed by `erlang:phash/2`, with a slot for every five elements.
