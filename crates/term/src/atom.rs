@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
+use std::num::NonZero;
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
 /// An interned name. Comparing for equality and hashing cost one integer; ordering is alphabetical.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Atom(u32);
+pub struct Atom(NonZero<u32>);
 
 /// The atom with this text, looked up once per place of use: `atom!("ok")`.
 #[macro_export]
@@ -29,7 +30,7 @@ macro_rules! well_known {
 
         impl Atom {
             $(#[doc = concat!("The atom `", $text, "`, usable in patterns.")]
-            pub const $name: Atom = Atom(WellKnown::$name as u32);)*
+            pub const $name: Atom = Atom::numbered(WellKnown::$name as u32);)*
         }
     };
 }
@@ -53,7 +54,7 @@ static CHUNKS: [OnceLock<Box<[OnceLock<&'static str>]>>; 32] = [const { OnceLock
 const FIRST_CHUNK: usize = 512;
 
 static ATOMS: LazyLock<Mutex<FxHashMap<&'static str, Atom>>> =
-    LazyLock::new(|| Mutex::new(WELL_KNOWN.iter().copied().zip((0..).map(Atom)).collect()));
+    LazyLock::new(|| Mutex::new(WELL_KNOWN.iter().copied().zip((0..).map(Atom::numbered)).collect()));
 
 thread_local! {
     /// Spares threads the lock for names that they have seen before.
@@ -97,24 +98,29 @@ impl Atom {
         if let Some(&atom) = atoms.get(text) {
             return atom;
         }
-        let atom = Atom(u32::try_from(atoms.len()).expect("fewer than 2^32 atoms"));
-        atoms.insert(slot(atom.0).get_or_init(|| String::leak(text.to_owned())), atom);
-        atom
+        let index = u32::try_from(atoms.len()).expect("fewer than 2^32 atoms");
+        atoms.insert(slot(index).get_or_init(|| String::leak(text.to_owned())), Atom::numbered(index));
+        Atom::numbered(index)
+    }
+
+    /// Zero is left free, so that an `Option<Atom>` is no larger than an atom.
+    const fn numbered(index: u32) -> Atom {
+        Atom(NonZero::<u32>::MIN.saturating_add(index))
     }
 
     /// The atom's text, without quotes.
     #[inline]
     pub fn as_str(self) -> &'static str {
-        match WELL_KNOWN.get(self.0 as usize) {
+        match WELL_KNOWN.get(self.index()) {
             Some(text) => text,
-            None => slot(self.0).get().expect("an atom is handed out after its text is stored"),
+            None => slot(self.index() as u32).get().expect("an atom is handed out after its text is stored"),
         }
     }
 
     /// A small number for indexing side tables. It differs between runs, so output must never depend on it.
     #[inline]
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.0.get() as usize - 1
     }
 
     /// `Some` for `true` and `false`.
