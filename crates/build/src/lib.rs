@@ -39,6 +39,7 @@ mod report;
 mod settings;
 pub mod setup;
 mod stored;
+mod survey;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -53,5 +54,6 @@ pub use plan::{Group, Plan};
 pub use project::project;
 pub use report::{Module, Reason, Report};
 pub use settings::{Progress, Settings, Tool};
+pub use survey::Survey;
 pub use watch::watch;
 pub use workspace::{Batch, Workspace};

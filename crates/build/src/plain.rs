@@ -8,9 +8,10 @@ use crate::app_file::Resource;
 use crate::error::Error;
 use crate::grammar::{self, Grammar};
 use crate::plan::{Group, Plan};
+use crate::settings::Settings;
 use crate::{disk, wildcard};
 
-pub(crate) fn plan(folder: &Path) -> Result<Plan, Error> {
+pub(crate) fn plan(folder: &Path, settings: &Settings) -> Result<Plan, Error> {
     let mut plan = Plan::new(folder, folder.join(".ecc/cache"));
     let (src, ebin) = (folder.join("src"), folder.join("ebin"));
     let mut group = Group::new(&ebin, vec![DebugInfo, Include(folder.join("include")), Include(src.clone())]);
@@ -21,7 +22,7 @@ pub(crate) fn plan(folder: &Path) -> Result<Plan, Error> {
     }
     plan.groups.push(group);
     plan.code_path = wildcard::expand(folder, "deps/*/ebin").unwrap_or_default();
-    if let Some(path) = wildcard::expand(&src, "*.app.src").unwrap_or_default().first() {
+    if let Some(path) = wildcard::expand(&src, "*.app.src").unwrap_or_default().first().filter(|_| settings.runs_code) {
         plan.app_files.push(Resource::new(path, ".app.src", &consult::file(path)?)?.completed(folder, &ebin, &[])?);
     }
     Ok(plan)

@@ -32,6 +32,9 @@ pub(crate) fn describe(folder: &Path, settings: &Settings) -> Result<Plan, Error
     let folder = if folder == Path::new(".") { Path::new("") } else { folder };
     match settings.tool.or_else(|| tool_of(folder, settings)) {
         Some(Tool::Rebar3) => rebar::plan(folder, settings),
+        Some(Tool::ErlangMk) if !settings.runs_code => {
+            Err(Error::invalid(folder, "make was not run, so the options in the Makefile are missing"))
+        }
         Some(Tool::ErlangMk) => match erlang_mk::plan(folder, settings)? {
             Some(plan) => Ok(plan),
             None if settings.tool.is_none() && rebar::is_project(folder) => rebar::plan(folder, settings),
@@ -42,7 +45,7 @@ pub(crate) fn describe(folder: &Path, settings: &Settings) -> Result<Plan, Error
             "there is no such file, and only projects of rebar3 and erlang.mk have profiles",
         )),
         Some(Tool::Emake) => emakefile::plan(folder),
-        Some(Tool::Plain) => plain::plan(folder),
+        Some(Tool::Plain) => plain::plan(folder, settings),
         None => Err(refusal(folder)?),
     }
 }

@@ -29,6 +29,9 @@ pub struct Settings {
     pub force: bool,
     /// Leave to OTP's compiler what only it can compile, and say so on standard error.
     pub falls_back: bool,
+    /// Whether reading a project may run its scripts, make, and the commands for its version. Without that, only a
+    /// [`Survey`](crate::Survey) is of use, and its notes say what is missing.
+    pub runs_code: bool,
     /// The `ecc` program that compiles for parse transforms. See [`otp::Otp::with_server`].
     pub server: Option<PathBuf>,
     /// How the problems will be shown. See [`compile::Options::error_format`].
@@ -48,6 +51,7 @@ impl Settings {
             options: Vec::new(),
             force: false,
             falls_back: false,
+            runs_code: true,
             server: None,
             error_format: diagnostic::Format::Erlc,
             progress: None,

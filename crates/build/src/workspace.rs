@@ -212,7 +212,7 @@ fn real(path: &Path) -> Result<PathBuf, Error> {
 }
 
 /// The projects that a file may belong to, best first: the nearest, after the umbrella that it is part of.
-fn projects_around(file: &Path, settings: &Settings) -> Vec<(PathBuf, Tool)> {
+pub(crate) fn projects_around(file: &Path, settings: &Settings) -> Vec<(PathBuf, Tool)> {
     let is_source = ["erl", "yrl", "xrl"].iter().any(|extension| disk::has_extension(file, extension));
     let project = |folder: &Path| {
         let tool = tool_of(folder, settings)?;
@@ -241,7 +241,7 @@ fn adopt(plan: &mut Plan, file: &Path) -> Option<PathBuf> {
 }
 
 /// The plan with its sources and headers where they really are, and without what it would leave in the project.
-fn in_place(mut plan: Plan) -> Plan {
+pub(crate) fn in_place(mut plan: Plan) -> Plan {
     let mut originals = FxHashMap::default();
     for (from, to) in plan.copies.drain(..) {
         originals.extend(to.parent().map(PathBuf::from).zip(from.parent().map(PathBuf::from)));

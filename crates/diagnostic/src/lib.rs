@@ -50,3 +50,11 @@ pub fn render(problems: &[Problem], format: Format, sources: &mut Sources<'_>) -
         }
     }
 }
+
+/// The problems of one module without those that merely follow from another, as "function undefined" does from a syntax
+/// error in that function.
+pub fn causes<'a>(problems: &'a [Problem], sources: &mut Sources<'_>) -> Vec<&'a Problem> {
+    let folded = fold::fold(problems, sources).into_iter().flat_map(|cause| cause.consequences);
+    let folded: rustc_hash::FxHashSet<_> = folded.map(std::ptr::from_ref).collect();
+    problems.iter().filter(|problem| !folded.contains(&std::ptr::from_ref(problem))).collect()
+}

@@ -3,10 +3,22 @@
 use std::ops::Range;
 
 use crate::sources::Source;
-use crate::{Location, Problem};
+use crate::{Location, Problem, Sources};
 
 /// How many words of an attribute are searched for an item.
 const MOST_WORDS: usize = 10_000;
+
+impl Sources<'_> {
+    /// The bytes of its file's text that a problem is about.
+    pub fn span_of(&mut self, problem: &Problem) -> Option<Range<usize>> {
+        self.get(problem.file.as_deref()?)?.span_of(problem)
+    }
+
+    /// The bytes of a file's text that a location covers.
+    pub fn span(&mut self, file: &str, location: Location) -> Option<Range<usize>> {
+        self.get(file)?.span(location)
+    }
+}
 
 impl Source {
     /// The bytes from a location's first token to its last. Without a column, that is its line.

@@ -82,6 +82,9 @@ fn errors_are_worded_and_placed_as_by_erlc() {
 fn common_slips_get_a_hint() {
     let hint = |text| erl_parse::parse_form(&erl_scan::string(text).unwrap()).unwrap_err().hint.unwrap();
     assert_eq!(hint("f() -> [1,]."), "remove the trailing `,` before `]`");
+    assert_eq!(hint("f() -> [a b]."), "a comma may be missing before this");
+    assert_eq!(hint("f(1) -> a f(2) -> b."), "a semicolon may be missing before this");
+    assert_eq!(hint("f() -> a\ng() -> b."), "a full stop may be missing before this");
     assert!(hint("f() -> ok").contains("a full stop (`.`) is missing"));
     assert!(hint("#!/usr/bin/env escript\nmain(_) -> ok.").contains("escript"));
 }

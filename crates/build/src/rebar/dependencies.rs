@@ -145,7 +145,12 @@ fn locate(project: &Project, wanted: &Wanted, profile: &str, plan: &mut Plan) ->
             format!("as {} get-deps", project.profiles().join(","))
         };
         let advice = format!("ecc fetches nothing, so run `rebar3 {command}` or put it in _checkouts");
-        return Err(Error::invalid(&wanted.by, format!("the dependency {name} is not in _build; {advice}")));
+        let message = format!("the dependency {name} is not in _build; {advice}");
+        if project.reader.runs_code {
+            return Err(Error::invalid(&wanted.by, message));
+        }
+        plan.note(&wanted.by, &message);
+        return Ok(None);
     }
     if profile == DEFAULT && !project.profiles().is_empty() && folder.is_dir() {
         plan.links.push((folder.clone(), in_profile));
@@ -157,7 +162,7 @@ fn locate(project: &Project, wanted: &Wanted, profile: &str, plan: &mut Plan) ->
     if let Some(names) = requirements(&folder).filter(|_| wanted.kind() == "pkg") {
         config.set_dependencies(DEFAULT, names);
     }
-    if is_outdated(wanted, &folder) {
+    if project.reader.runs_code && is_outdated(wanted, &folder) {
         plan.note(&folder, "not the version that rebar.lock names; ecc fetches nothing, so run `rebar3 get-deps`");
     }
     Ok(application(folder.clone(), folder, (config, found)))

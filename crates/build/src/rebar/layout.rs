@@ -40,7 +40,9 @@ impl Layout<'_> {
         let generated: Vec<_> = group.grammars.iter().map(|grammar| grammar.module.clone()).collect();
         group.adopt(&generated);
         self.plan.groups.push(Group { is_dependency: *is_dependency, ..group });
-        self.add_app_file(application)?;
+        if self.project.reader.runs_code {
+            self.add_app_file(application)?;
+        }
         if folder != output {
             self.add_links(application)?;
         }

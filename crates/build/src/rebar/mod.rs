@@ -43,6 +43,9 @@ pub(crate) fn plan(folder: &Path, settings: &Settings) -> Result<Plan, Error> {
     applications.extend(own);
     dependencies::refuse_cycles(&applications)?;
     note_omissions(&project, &applications, &mut plan)?;
+    for script in project.reader.skipped.take() {
+        plan.note(&script, "this script was not run, so the options that it sets are missing");
+    }
 
     let (file, variables) = project.reader.variables(&project.top)?.unzip();
     plan.inputs.extend(file.into_iter().chain([project.top.path.clone()]));

@@ -1,5 +1,6 @@
 //! Reads a project's files as rebar3 does: configs, lock files and `.app.src` files, each through its script.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use erl_scan::Source;
@@ -17,6 +18,10 @@ use crate::{disk, wildcard};
 pub(super) struct Reader {
     pub root: PathBuf,
     scripts: Scripts,
+    /// See [`Settings::runs_code`].
+    pub runs_code: bool,
+    /// The scripts that were not run.
+    pub skipped: RefCell<Vec<PathBuf>>,
     /// The endings of the files that describe an application, best first.
     pub extensions: Vec<String>,
 }
@@ -39,7 +44,8 @@ pub(super) struct Found {
 
 impl Reader {
     pub(super) fn new(root: &Path, settings: &Settings) -> Self {
-        Reader { root: root.into(), scripts: Scripts::new(settings.installation.clone(), root), extensions: Vec::new() }
+        let (scripts, runs_code) = (Scripts::new(settings.installation.clone(), root), settings.runs_code);
+        Reader { root: root.into(), scripts, runs_code, skipped: RefCell::default(), extensions: Vec::new() }
     }
 
     /// The terms of a file, if it exists, as its script leaves them, if that exists. The path may be from the root.
@@ -53,6 +59,10 @@ impl Reader {
             }
             Some(text) if let Some(defect) = Source::decode(&text).defect => {
                 Err(Error::invalid(&script, defect.message))
+            }
+            Some(text) if !self.runs_code && !script::is_only_ours(&text) => {
+                self.skipped.borrow_mut().push(script);
+                Ok(terms)
             }
             Some(text) if !script::is_only_ours(&text) => {
                 let result = self.scripts.run(&name, Term::list(terms));

@@ -253,9 +253,41 @@ impl<'a> Parser<'a> {
             (_, T::Period) => "a full stop ends a form only when white space follows it".into(),
             (_, T::BinaryArrow) => "\"less than or equal\" is written `=<`".into(),
             (_, T::Match) if previous?.kind == T::Send => "\"not equal\" is written `/=` or `=/=`".into(),
+            (Some(last), next) if ends_operand(last) && starts_operand(next) => {
+                format!("{} may be missing before this", self.missing_separator())
+            }
             _ => return None,
         })
     }
+
+    /// What belongs between two operands, going by the layout of the second.
+    fn missing_separator(&self) -> &'static str {
+        let line = self.tokens[self.index..].iter().take_while(|token| token.at.line() == self.token.at.line());
+        let is_telling = |kind: &T| matches!(kind, T::Arrow | T::Fun | T::Case | T::If | T::Receive | T::Try);
+        match line.map(|token| token.kind).find(is_telling) {
+            _ if self.token.at.column() == Some(1) => "a full stop",
+            Some(T::Arrow) => "a semicolon",
+            _ => "a comma",
+        }
+    }
+}
+
+fn is_operand(kind: T) -> bool {
+    matches!(
+        kind,
+        T::Atom(_) | T::Var(_) | T::Integer(_) | T::LargeInteger(_) | T::Float(_) | T::Char(_) | T::String(_)
+    )
+}
+
+fn ends_operand(kind: T) -> bool {
+    is_operand(kind)
+        || matches!(kind, T::CloseParen | T::CloseBrace | T::CloseBracket | T::CloseBinary | T::End | T::SigilSuffix(_))
+}
+
+fn starts_operand(kind: T) -> bool {
+    is_operand(kind)
+        || matches!(kind, T::OpenBrace | T::OpenBracket | T::OpenBinary | T::SigilPrefix(_))
+        || matches!(kind, T::Begin | T::Case | T::Fun | T::If | T::Maybe | T::Receive | T::Try)
 }
 
 /// An arity or a line. One beyond 32 bits is as wrong as the largest that fits.
