@@ -11,6 +11,7 @@ mod exec;
 mod forms;
 mod grammar;
 mod load;
+mod lsp;
 mod plugin;
 mod setup;
 mod shell;
@@ -73,6 +74,8 @@ pub enum Command {
     /// Put ecc in erlc's place for make, rebar3 or mix; install completions and man pages
     #[command(subcommand)]
     Setup(setup::Command),
+    /// Serve an editor, by the Language Server Protocol
+    Lsp(lsp::Arguments),
     /// Do one build for the rebar3 plugin or the mix task
     #[command(hide = true)]
     Plugin,
@@ -105,6 +108,7 @@ impl Command {
             Command::Exec(arguments) => exec::run(arguments),
             Command::Verify { arguments } => verify::run(&arguments),
             Command::Setup(command) => setup::run(command, Cli::command),
+            Command::Lsp(arguments) => lsp::run(arguments),
             Command::Plugin => plugin::run(),
             Command::Eval(arguments) => eval::run(arguments),
             Command::Shell(setting) => shell::run(setting),
