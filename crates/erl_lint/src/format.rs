@@ -5,7 +5,6 @@ use erl_parse::ast::{Expr, ExprKind};
 use term::Term;
 
 use crate::context::Context;
-use crate::support::list_parts;
 
 problems! {
     /// A mistake in a call that formats text.
@@ -102,7 +101,7 @@ fn length(list: &Expr) -> Result<usize, (Location, FormatProblem)> {
     if let ExprKind::String(text) = &list.kind {
         return Ok(text.chars().count());
     }
-    let (length, tail) = list_parts(list).enumerate().last().unwrap_or((0, list));
+    let (length, tail) = list.heads_and_tail().enumerate().last().unwrap_or((0, list));
     match tail.kind {
         ExprKind::Nil => Ok(length),
         ExprKind::Atom(_) | ExprKind::Integer(_) | ExprKind::BigInteger(_) | ExprKind::Float(_) => {

@@ -81,25 +81,13 @@ pub(crate) fn as_remote(callee: &Expr) -> Option<(Atom, Atom)> {
     }
 }
 
-/// The heads of a chain of list cells, and then its last tail.
-pub(crate) fn list_parts(list: &Expr) -> impl Iterator<Item = &Expr> {
-    let mut rest = Some(list);
-    std::iter::from_fn(move || {
-        let current = rest.take()?;
-        let ExprKind::Cons(head, tail) = &current.kind else { return Some(current) };
-        rest = Some(tail);
-        Some(head)
-    })
-}
-
 /// The value of an expression made of numbers, atoms, tuples, lists and strict operators.
 pub(crate) fn constant(expr: &Expr) -> Option<Term> {
     evaluate(expr, Dialect::Operators).ok()
 }
 
 pub(crate) fn is_atomic(expr: &Expr) -> bool {
-    use ExprKind::{Atom, BigInteger, Char, Float, Integer, Nil, String};
-    matches!(expr.kind, Atom(_) | Integer(_) | BigInteger(_) | Char(_) | Float(_) | String(_) | Nil)
+    expr.kind.is_leaf() && !matches!(expr.kind, ExprKind::Var(_))
 }
 
 pub(crate) fn is_integer(term: &Term) -> bool {

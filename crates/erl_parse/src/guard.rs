@@ -14,10 +14,7 @@ fn is_guard_operator(op: BinaryOp) -> bool {
 pub fn is_guard_expr(expr: &Expr, release: Release, is_extra: &dyn Fn(Atom, &[Expr]) -> bool) -> bool {
     let legal = |part: &Expr| recurse(|| is_guard_expr(part, release, is_extra));
     match &expr.kind {
-        ExprKind::Var(_) | ExprKind::Atom(_) | ExprKind::Integer(_) | ExprKind::BigInteger(_) => true,
-        ExprKind::Char(_) | ExprKind::Float(_) | ExprKind::String(_) | ExprKind::Nil | ExprKind::RecordIndex(..) => {
-            true
-        }
+        ExprKind::RecordIndex(..) => true,
         ExprKind::Cons(head, tail) => legal(head) && legal(tail),
         ExprKind::Tuple(elements) => elements.iter().all(legal),
         ExprKind::Map(base, fields) => {
@@ -40,7 +37,7 @@ pub fn is_guard_expr(expr: &Expr, release: Release, is_extra: &dyn Fn(Atom, &[Ex
             (is_operator || is_guard_bif(FunctionName::new(name, arguments.len() as u32), release))
                 && arguments.iter().all(legal)
         }),
-        _ => false,
+        kind => kind.is_leaf(),
     }
 }
 

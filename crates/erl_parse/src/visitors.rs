@@ -11,11 +11,23 @@ macro_rules! visitor {
         $(#[$doc])*
         ///
         /// By default each method goes on to the node's parts, in the order of the source, and grows the stack as
-        /// deep nesting needs. One that is overridden does so by calling the `walk_` function of its name.
+        /// deep nesting needs. One that is overridden does so by calling the `walk_` function of its name, or
+        /// for a list, the method for each item.
         pub trait $visitor$(<$a>)? {
             /// A form.
             fn form(&mut self, form: &$($a)? $($mutable)? Form) {
                 walk_form(self, form);
+            }
+
+            /// Clauses that are alternatives to each other. Those that a `try` leaves out are an empty list.
+            fn clauses(&mut self, clauses: &$($a)? $($mutable)? [Clause]) {
+                each(self, clauses, Self::clause);
+            }
+
+            /// Expressions that are evaluated one after the other, or none for an `after` that a `try` leaves out.
+            #[allow(clippy::ptr_arg, reason = "a rewrite may add steps")]
+            fn body(&mut self, body: &$($a)? $($mutable)? Vec<Expr>) {
+                each(self, body, Self::expr);
             }
 
             /// A clause of any kind.
@@ -61,7 +73,7 @@ macro_rules! visitor {
                 }
                 Form::Function(Function { at, clauses, .. }) => {
                     visitor.location(at);
-                    each(visitor, clauses, V::clause);
+                    visitor.clauses(clauses);
                 }
                 Form::Problem(problem) => each(visitor, &$($mutable)? problem.location, V::location),
                 Form::Eof(at) => visitor.location(at),
@@ -97,7 +109,7 @@ macro_rules! visitor {
             visitor.location(at);
             each(visitor, patterns, V::pattern);
             each(visitor, guards, |visitor, tests| each(visitor, tests, V::guard_test));
-            each(visitor, body, V::expr);
+            visitor.body(body);
         }
 
         /// Visits the parts of an expression.
@@ -117,7 +129,8 @@ macro_rules! visitor {
                     visitor.pattern(pattern);
                     visitor.expr(value);
                 }
-                E::Tuple(exprs) | E::Block(exprs) => each(visitor, exprs, V::expr),
+                E::Tuple(elements) => each(visitor, elements, V::expr),
+                E::Block(body) => visitor.body(body),
                 E::ExternalFun(parts) => each(visitor, &$($mutable)? **parts, V::expr),
                 E::Call(callee, arguments) => {
                     visitor.expr(callee);
@@ -147,32 +160,32 @@ macro_rules! visitor {
                     visitor.location(at);
                 }
                 E::RecordIndex(_, Name { at, .. }) => visitor.location(at),
-                E::If(clauses) | E::Fun(_, clauses) => each(visitor, clauses, V::clause),
+                E::If(clauses) | E::Fun(_, clauses) => visitor.clauses(clauses),
                 E::Case(subject, clauses) => {
                     visitor.expr(subject);
-                    each(visitor, clauses, V::clause);
+                    visitor.clauses(clauses);
                 }
                 E::Receive(clauses, timeout) => {
-                    each(visitor, clauses, V::clause);
+                    visitor.clauses(clauses);
                     if let Some(timeout) = timeout {
                         let Timeout { time, body } = &$($mutable)? **timeout;
                         visitor.expr(time);
-                        each(visitor, body, V::expr);
+                        visitor.body(body);
                     }
                 }
                 E::Try(parts) => {
                     let Try { body, clauses, handlers, after } = &$($mutable)? **parts;
-                    each(visitor, body, V::expr);
-                    each(visitor, clauses, V::clause);
-                    each(visitor, handlers, V::clause);
-                    each(visitor, after, V::expr);
+                    visitor.body(body);
+                    visitor.clauses(clauses);
+                    visitor.clauses(handlers);
+                    visitor.body(after);
                 }
                 E::Maybe(body, otherwise) => {
-                    each(visitor, body, V::expr);
+                    visitor.body(body);
                     if let Some(otherwise) = otherwise {
                         let Else { at, clauses } = &$($mutable)? **otherwise;
                         visitor.location(at);
-                        each(visitor, clauses, V::clause);
+                        visitor.clauses(clauses);
                     }
                 }
                 E::Comprehension(comprehension) => {

@@ -12,6 +12,8 @@ use std::mem;
 use diagnostic::Location;
 use erl_parse::ast::{BinaryOp, Clause, Expr, ExprKind, Function, Qualifier, Template};
 use erl_parse::counter;
+use erl_parse::visit::{self, Visitor};
+use erl_parse::visit_mut::{VisitorMut, walk_expr};
 use rustc_hash::FxHashMap;
 use term::{Atom, Release, recurse};
 
@@ -80,67 +82,11 @@ impl Coverage {
         Expr::new(at, ExprKind::Var(Atom::new(&format!("Cover@{}", self.variables))))
     }
 
-    fn body(&mut self, body: &mut Vec<Expr>) {
-        let mut previous_lines = Vec::new();
-        for mut expr in mem::take(body) {
-            let (line, previous) = (start(&expr).line(), body.len().checked_sub(1));
-            let (counted, shared) = (self.counted.order.len(), self.shared.order.len());
-            let is_new = !self.counted.contains(line);
-            if is_new {
-                body.push(counter_at(line, self.next_counter()));
-                self.counted.extend([line]);
-            }
-            self.expr(&mut expr);
-            let inner = self.shared.split_off(shared);
-            let lines = self.counted.split_off(counted);
-            if is_new {
-                self.shared.extend(inner.into_iter().filter(|&line| self.counted.contains(line)));
-            } else {
-                self.shared.extend([line]);
-            }
-            self.counted.extend(lines.iter().copied());
-            if let (Some(previous), Some(line)) = (previous, self.sole_shared(mem::replace(&mut previous_lines, lines)))
-            {
-                let index = self.next_counter();
-                self.even_out(&mut body[previous], line, index);
-            }
-            body.push(expr);
-        }
-    }
-
     /// The one of these lines that one later expression shares, if there is exactly one.
     fn sole_shared(&self, mut lines: Vec<u32>) -> Option<u32> {
         lines.retain(|&line| self.shared.contains(line));
         lines.dedup();
         if let [line] = lines[..] { Some(line).filter(|line| self.shared.counts[line] == 1) } else { None }
-    }
-
-    /// Where an expression follows on the line of the last clause before it, the other clauses count that line too.
-    fn even_out(&mut self, expr: &mut Expr, line: u32, index: u32) {
-        let can_lack = !matches!(expr.kind, ExprKind::Fun(..) | ExprKind::Maybe(..));
-        for part in parts(&mut expr.kind) {
-            let mut clauses = match part {
-                Part::Clauses(clauses) => clauses,
-                other => {
-                    other.exprs().for_each(|expr| recurse(|| self.even_out(expr, line, index)));
-                    continue;
-                }
-            };
-            if can_lack {
-                let has_counter = |clause: &mut Clause| clause.body.iter_mut().any(|expr| counts(expr, line));
-                if !clauses.last_mut().is_some_and(has_counter) {
-                    continue;
-                }
-                let first = clauses.iter_mut().position(has_counter).unwrap_or(0);
-                for Clause { body, .. } in clauses.split_off_mut(..first).into_iter().flatten() {
-                    let result = self.variable(Location::NONE);
-                    let last = body.pop().map(|last| ExprKind::Match(result.clone().into(), last.into()));
-                    body.extend(last.map(|last| Expr::new(Location::NONE, last)));
-                    body.extend([counter_at(line, index), result]);
-                }
-            }
-            Part::Clauses(clauses).exprs().for_each(|expr| recurse(|| self.even_out(expr, line, index)));
-        }
     }
 
     /// Instruments alternatives, none of which sees the counters of another.
@@ -151,43 +97,6 @@ impl Coverage {
             lines.append(&mut self.counted.split_off(mark));
         }
         lines
-    }
-
-    fn expr(&mut self, expr: &mut Expr) {
-        if let ExprKind::BinaryOp(BinaryOp::AndAlso | BinaryOp::OrElse, ..) = expr.kind {
-            *expr = self.as_case(expr);
-        }
-        recurse(|| match &mut expr.kind {
-            ExprKind::RecordField(..) => {}
-            ExprKind::Receive(clauses, Some(timeout)) => {
-                self.expr(&mut timeout.time);
-                let lines = self.branches(clauses.iter_mut().map(|clause| &mut clause.body));
-                let mut after = self.branches([&mut timeout.body].into_iter());
-                self.counted.extend(lines);
-                after.retain(|&line| !self.counted.contains(line));
-                self.counted.extend(after);
-            }
-            ExprKind::Comprehension(comprehension) => {
-                match &mut comprehension.template {
-                    Template::List(elements) => elements.iter_mut().for_each(|element| self.as_block(element)),
-                    Template::Binary(bits) => self.as_block(bits),
-                    Template::Map(fields) => {
-                        fields.iter_mut().flat_map(|f| [&mut f.key, &mut f.value]).for_each(|part| self.in_block(part))
-                    }
-                }
-                for qualifier in mem::take(&mut comprehension.qualifiers) {
-                    self.qualifier(qualifier, &mut comprehension.qualifiers);
-                }
-            }
-            kind => parts(kind).into_iter().for_each(|part| match part {
-                Part::Expr(expr) => self.expr(expr),
-                Part::Body(body) => self.body(body),
-                Part::Clauses(clauses) => {
-                    let lines = self.branches(clauses.iter_mut().map(|clause| &mut clause.body));
-                    self.counted.extend(lines);
-                }
-            }),
-        });
     }
 
     fn as_case(&mut self, operation: &mut Expr) -> Expr {
@@ -224,7 +133,7 @@ impl Coverage {
     }
 
     /// Appends a qualifier, after a filter that counts its line.
-    fn qualifier(&mut self, mut qualifier: Qualifier, qualifiers: &mut Vec<Qualifier>) {
+    fn push_qualifier(&mut self, mut qualifier: Qualifier, qualifiers: &mut Vec<Qualifier>) {
         let mark = self.counted.order.len();
         let at = match &mut qualifier {
             Qualifier::Filter(test) if erl_parse::guard::is_guard_expr(test, self.release, &|_, _| false) => test.at,
@@ -256,88 +165,135 @@ impl Coverage {
     }
 }
 
+impl VisitorMut for Coverage {
+    fn pattern(&mut self, _: &mut Expr) {}
+
+    fn clauses(&mut self, clauses: &mut [Clause]) {
+        let lines = self.branches(clauses.iter_mut().map(|clause| &mut clause.body));
+        self.counted.extend(lines);
+    }
+
+    fn body(&mut self, body: &mut Vec<Expr>) {
+        let mut previous_lines = Vec::new();
+        for mut expr in mem::take(body) {
+            let (line, previous) = (start(&expr).line(), body.len().checked_sub(1));
+            let (counted, shared) = (self.counted.order.len(), self.shared.order.len());
+            let is_new = !self.counted.contains(line);
+            if is_new {
+                body.push(counter_at(line, self.next_counter()));
+                self.counted.extend([line]);
+            }
+            self.expr(&mut expr);
+            let inner = self.shared.split_off(shared);
+            let lines = self.counted.split_off(counted);
+            if is_new {
+                self.shared.extend(inner.into_iter().filter(|&line| self.counted.contains(line)));
+            } else {
+                self.shared.extend([line]);
+            }
+            self.counted.extend(lines.iter().copied());
+            if let (Some(previous), Some(line)) = (previous, self.sole_shared(mem::replace(&mut previous_lines, lines)))
+            {
+                let index = self.next_counter();
+                EvenOut { coverage: self, line, index, can_lack: true }.expr(&mut body[previous]);
+            }
+            body.push(expr);
+        }
+    }
+
+    fn expr(&mut self, expr: &mut Expr) {
+        if let ExprKind::BinaryOp(BinaryOp::AndAlso | BinaryOp::OrElse, ..) = expr.kind {
+            *expr = self.as_case(expr);
+        }
+        recurse(|| match &mut expr.kind {
+            ExprKind::RecordField(..) => {}
+            ExprKind::Receive(clauses, Some(timeout)) => {
+                self.expr(&mut timeout.time);
+                let lines = self.branches(clauses.iter_mut().map(|clause| &mut clause.body));
+                let mut after = self.branches([&mut timeout.body].into_iter());
+                self.counted.extend(lines);
+                after.retain(|&line| !self.counted.contains(line));
+                self.counted.extend(after);
+            }
+            ExprKind::Comprehension(comprehension) => {
+                match &mut comprehension.template {
+                    Template::List(elements) => elements.iter_mut().for_each(|element| self.as_block(element)),
+                    Template::Binary(bits) => self.as_block(bits),
+                    Template::Map(fields) => {
+                        fields.iter_mut().flat_map(|f| [&mut f.key, &mut f.value]).for_each(|part| self.in_block(part))
+                    }
+                }
+                for qualifier in mem::take(&mut comprehension.qualifiers) {
+                    self.push_qualifier(qualifier, &mut comprehension.qualifiers);
+                }
+            }
+            _ => walk_expr(self, expr),
+        });
+    }
+}
+
+/// Where an expression follows on the line of the last clause before it, makes the other clauses count that line too.
+struct EvenOut<'c> {
+    coverage: &'c mut Coverage,
+    line: u32,
+    index: u32,
+    /// Whether the clauses at hand are of a kind that erlc does this for.
+    can_lack: bool,
+}
+
+impl VisitorMut for EvenOut<'_> {
+    fn expr(&mut self, expr: &mut Expr) {
+        let outer = mem::replace(&mut self.can_lack, !matches!(expr.kind, ExprKind::Fun(..) | ExprKind::Maybe(..)));
+        walk_expr(self, expr);
+        self.can_lack = outer;
+    }
+
+    fn clauses(&mut self, mut clauses: &mut [Clause]) {
+        if self.can_lack {
+            let has_counter = |clause: &Clause| counts(clause, self.line);
+            if !clauses.last().is_some_and(has_counter) {
+                return;
+            }
+            let first = clauses.iter().position(has_counter).unwrap_or(0);
+            for Clause { body, .. } in clauses.split_off_mut(..first).into_iter().flatten() {
+                let result = self.coverage.variable(Location::NONE);
+                let last = body.pop().map(|last| ExprKind::Match(result.clone().into(), last.into()));
+                body.extend(last.map(|last| Expr::new(Location::NONE, last)));
+                body.extend([counter_at(self.line, self.index), result]);
+            }
+        }
+        clauses.iter_mut().for_each(|clause| self.body(&mut clause.body));
+    }
+}
+
+/// Whether there is a counter for `line` in `clause`.
+fn counts(clause: &Clause, line: u32) -> bool {
+    struct Search {
+        line: u32,
+        found: bool,
+    }
+
+    impl Visitor<'_> for Search {
+        fn expr(&mut self, expr: &Expr) {
+            match &expr.kind {
+                _ if self.found => {}
+                ExprKind::Call(callee, arguments) if counter::index(callee, arguments).is_some() => {
+                    self.found = expr.at.line() == self.line;
+                }
+                _ => visit::walk_expr(self, expr),
+            }
+        }
+    }
+
+    let mut search = Search { line, found: false };
+    search.body(&clause.body);
+    search.found
+}
+
 /// Where an expression counts as standing: a chain of `andalso` and `orelse` does so at its first operand.
 fn start(mut expr: &Expr) -> Location {
     while let ExprKind::BinaryOp(BinaryOp::AndAlso | BinaryOp::OrElse, left, _) = &expr.kind {
         expr = left;
     }
     expr.at
-}
-
-/// Whether there is a counter for `line` in `expr`.
-fn counts(expr: &mut Expr, line: u32) -> bool {
-    match &mut expr.kind {
-        ExprKind::Call(callee, arguments) if counter::index(callee, arguments).is_some() => expr.at.line() == line,
-        kind => parts(kind).into_iter().flat_map(Part::exprs).any(|part| recurse(|| counts(part, line))),
-    }
-}
-
-/// A part of an expression that is evaluated, and so can hold counters.
-enum Part<'e> {
-    Expr(&'e mut Expr),
-    Body(&'e mut Vec<Expr>),
-    Clauses(&'e mut [Clause]),
-}
-
-impl<'e> Part<'e> {
-    fn exprs(self) -> impl Iterator<Item = &'e mut Expr> {
-        let (exprs, clauses): (&mut [Expr], &mut [Clause]) = match self {
-            Part::Expr(expr) => (std::slice::from_mut(expr), &mut []),
-            Part::Body(body) => (body, &mut []),
-            Part::Clauses(clauses) => (&mut [], clauses),
-        };
-        exprs.iter_mut().chain(clauses.iter_mut().flat_map(|clause| &mut clause.body))
-    }
-}
-
-fn parts(kind: &mut ExprKind) -> Vec<Part<'_>> {
-    use ExprKind::*;
-    fn each<'e>(exprs: impl IntoIterator<Item = &'e mut Expr>) -> Vec<Part<'e>> {
-        exprs.into_iter().map(Part::Expr).collect()
-    }
-    fn sources(qualifier: &mut Qualifier) -> Vec<&mut Expr> {
-        match qualifier {
-            Qualifier::Filter(test) => vec![test],
-            Qualifier::Generator(generator) => vec![&mut generator.source],
-            Qualifier::Zip(_, zipped) => zipped.iter_mut().flat_map(sources).collect(),
-        }
-    }
-    match kind {
-        Var(_) | Atom(_) | Integer(_) | BigInteger(_) | Char(_) | Float(_) | String(_) | Nil => Vec::new(),
-        RecordIndex(..) | LocalFun(_) | ExternalFun(_) => Vec::new(),
-        RecordField(only, ..) | UnaryOp(_, only) | Catch(only) | Match(_, only) | MaybeMatch(_, only) => {
-            each([&mut **only])
-        }
-        Cons(a, b) | BinaryOp(_, a, b) | Remote(a, b) => each([&mut **a, b]),
-        Tuple(elements) => each(elements),
-        Call(callee, arguments) => each([&mut **callee].into_iter().chain(arguments)),
-        Map(base, fields) => {
-            each(base.as_deref_mut().into_iter().chain(fields.iter_mut().flat_map(|f| [&mut f.key, &mut f.value])))
-        }
-        Binary(segments) => {
-            each(segments.iter_mut().flat_map(|s| [&mut s.value].into_iter().chain(s.size.as_deref_mut())))
-        }
-        Record(record) => each(record.base.iter_mut().chain(record.fields.iter_mut().map(|field| &mut field.value))),
-        Block(body) | Maybe(body, None) => vec![Part::Body(body)],
-        Maybe(body, Some(otherwise)) => vec![Part::Body(body), Part::Clauses(&mut otherwise.clauses)],
-        If(clauses) | Fun(_, clauses) | Receive(clauses, None) => vec![Part::Clauses(clauses)],
-        Case(subject, clauses) => vec![Part::Expr(subject), Part::Clauses(clauses)],
-        Receive(clauses, Some(timeout)) => {
-            vec![Part::Expr(&mut timeout.time), Part::Clauses(clauses), Part::Body(&mut timeout.body)]
-        }
-        Try(parts) => vec![
-            Part::Body(&mut parts.body),
-            Part::Clauses(&mut parts.clauses),
-            Part::Clauses(&mut parts.handlers),
-            Part::Body(&mut parts.after),
-        ],
-        Comprehension(comprehension) => {
-            let template = match &mut comprehension.template {
-                Template::List(elements) => elements.iter_mut().collect(),
-                Template::Binary(bits) => vec![bits],
-                Template::Map(fields) => fields.iter_mut().flat_map(|f| [&mut f.key, &mut f.value]).collect(),
-            };
-            each(template.into_iter().chain(comprehension.qualifiers.iter_mut().flat_map(sources)))
-        }
-    }
 }

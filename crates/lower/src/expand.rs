@@ -4,18 +4,19 @@
 //!
 //! Needs: forms that the linter has accepted.
 //! Promises: forms that compile to a module which behaves the same.
-//! Cost: one visit per node of the result.
+//! Cost: one visit per node of the result, and a copy for each record around it, as its indentation in a listing has.
 
 use std::mem;
 
 use diagnostic::Location;
-use erl_parse::ast::{BinaryOp, Clause, Expr, ExprKind, Form, Qualifier, Record, RecordName};
+use erl_parse::ast::{BinaryOp, Clause, Expr, ExprKind, Form, Qualifier};
 use erl_parse::internal::is_auto_imported;
 use erl_parse::visit_mut::{VisitorMut, walk_expr, walk_qualifier};
 use term::{Atom, FunctionName, Term, atom, recurse};
 
-use crate::declarations::{Declarations, Home, Initial, TupleRecord};
+use crate::declarations::{Declarations, Home};
 use crate::options::Options;
+use crate::records::{Expansion, Initial, Shape};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Context {
@@ -50,10 +51,8 @@ impl VisitorMut for Expander<'_> {
     }
 
     fn guard_test(&mut self, test: &mut Expr) {
-        if let ExprKind::Call(callee, arguments) = &mut test.kind
-            && let Some(modern) = self.declared.modern_test(callee, arguments.len())
-        {
-            callee.kind = ExprKind::Atom(modern);
+        if let Some(modern) = self.declared.modernised(test) {
+            *test = modern;
         }
         self.within(Context::Guard, test);
     }
@@ -66,7 +65,7 @@ impl VisitorMut for Expander<'_> {
     }
 
     fn expr(&mut self, expr: &mut Expr) {
-        if let Some(replacement) = self.replacement(&mut expr.kind, &Builder(expr.at), self.context) {
+        if let Some(replacement) = self.without_record(expr) {
             *expr = replacement;
         }
         // Within a pattern, map keys and segment sizes are guard expressions.
@@ -79,6 +78,10 @@ impl VisitorMut for Expander<'_> {
                 self.pattern(&mut segment.value);
                 segment.size.iter_mut().for_each(|size| self.within(Context::Guard, size));
             }),
+            ExprKind::Call(callee, arguments) => {
+                self.qualify(callee, arguments.len(), &Builder(expr.at));
+                walk_expr(self, expr);
+            }
             _ => walk_expr(self, expr),
         }
     }
@@ -91,90 +94,66 @@ impl Expander<'_> {
         self.context = outer;
     }
 
-    /// What a node becomes. Its parts are expanded afterwards.
-    fn replacement(&mut self, kind: &mut ExprKind, build: &Builder, context: Context) -> Option<Expr> {
-        match kind {
-            ExprKind::RecordIndex(record, field) => {
-                Some(build.literal(self.declared.record_index(*record, field.atom)?))
-            }
-            ExprKind::RecordField(value, record, field) => {
-                let layout = self.declared.tuple_record(*record)?;
-                let (position, mut value) = (build.literal(layout.index(field.atom)? + 1), build.take(value));
-                if !self.options.no_strict_record_tests {
-                    value = self.checked(value, layout, build, context);
-                }
-                Some(build.bif("element", vec![position, value]))
-            }
-            ExprKind::Record(record) => self.record(record, build, context),
-            ExprKind::Call(callee, arguments) => self.call(callee, arguments, build),
-            _ => None,
-        }
-    }
-
-    fn record(&mut self, record: &mut Record, build: &Builder, context: Context) -> Option<Expr> {
-        let layout = self.declared.tuple_record(record.name)?;
-        let Some(base) = record.base.take() else {
-            // The given values are moved, so that nested records are not copied once for each level.
-            let mut elements = vec![build.literal(layout.tag)];
-            let given = record.fields.iter_mut().filter_map(|f| Some((f.name.as_atom()?, build.take(&mut f.value))));
-            let given: Vec<_> = given.collect();
-            elements.extend(layout.initials(&record.fields)?.into_iter().map(|initial| match initial {
-                Initial::Default(_) | Initial::Undefined if context == Context::Pattern => {
-                    build.variable(Atom::UNDERSCORE)
-                }
-                _ => initial.expr().cloned().unwrap_or_else(|| build.literal(Atom::UNDEFINED)),
-            }));
-            for (field, value) in given {
-                elements[layout.index(field)? as usize] = value;
-            }
+    /// What a node becomes if it is about a tuple record. Its parts are expanded afterwards.
+    fn without_record(&mut self, expr: &Expr) -> Option<Expr> {
+        let build = &Builder(expr.at);
+        if let (ExprKind::Record(record), Context::Pattern) = (&expr.kind, self.context) {
+            let (Shape { tag, size }, matched) = self.declared.tuples.expand_pattern(record)?;
+            let mut elements = vec![build.variable(Atom::UNDERSCORE); size as usize];
+            elements[0] = build.literal(tag);
+            matched.into_iter().for_each(|(index, pattern)| elements[index as usize] = pattern.clone());
             return Some(build.node(ExprKind::Tuple(elements)));
-        };
-        // The new values are computed before the record is.
-        let (mut steps, mut updated) = (Vec::new(), self.checked(base, layout, build, context));
-        for field in mem::take(&mut record.fields) {
-            let (variable, index) = (self.fresh_variable(build), layout.index(field.name.as_atom()?)?);
-            steps.push(build.node(ExprKind::Match(variable.clone().into(), field.value.into())));
-            updated = build.bif("setelement", vec![build.literal(index + 1), updated, variable]);
         }
-        steps.push(updated);
-        Some(build.node(ExprKind::Block(steps)))
+        Some(match self.declared.tuples.expand(expr)? {
+            Expansion::Constant(value) => build.literal(value),
+            Expansion::Tuple(initials) => {
+                let element = |initial| match initial {
+                    Initial::Given(value) | Initial::Default(value) => value.clone(),
+                    Initial::Atom(atom) => build.literal(atom),
+                };
+                build.node(ExprKind::Tuple(initials.into_iter().map(element).collect()))
+            }
+            Expansion::Element(tuple, shape, index) => {
+                let tuple = shape.into_iter().fold(tuple.clone(), |tuple, shape| self.checked(tuple, shape, build));
+                build.bif("element", vec![build.literal(index + 1), tuple])
+            }
+            Expansion::Update(tuple, shape, elements, _) => {
+                let (mut steps, mut updated) = (Vec::new(), self.checked(tuple.clone(), shape, build));
+                for (index, value) in elements {
+                    let variable = self.fresh_variable(build);
+                    steps.push(build.node(ExprKind::Match(variable.clone().into(), value.clone().into())));
+                    updated = build.bif("setelement", vec![build.literal(index + 1), updated, variable]);
+                }
+                steps.push(updated);
+                build.node(ExprKind::Block(steps))
+            }
+            Expansion::Test(subject, shape) => build.record_test(subject.clone(), shape),
+        })
     }
 
-    /// An expression that gives `value` if it is such a record, and otherwise fails, or in a guard gives `false`.
-    fn checked(&mut self, value: Expr, record: &TupleRecord, build: &Builder, context: Context) -> Expr {
-        if context != Context::Body {
-            let test = build.record_test(value.clone(), record);
+    /// An expression that gives `value` if it has this shape, and otherwise fails, or in a guard gives `false`.
+    fn checked(&mut self, value: Expr, shape: Shape, build: &Builder) -> Expr {
+        if self.context != Context::Body {
+            let test = build.record_test(value.clone(), shape);
             return build.node(ExprKind::BinaryOp(BinaryOp::AndAlso, test.into(), value.into()));
         }
         let variable = self.fresh_variable(build);
         let clause = |guards, body| Clause { at: build.0, patterns: vec![variable.clone()], guards, body: vec![body] };
         let reason = build.node(ExprKind::Tuple(vec![build.literal(atom!("badrecord")), variable.clone()]));
-        let is_record = build.record_test(variable.clone(), record);
+        let is_record = build.record_test(variable.clone(), shape);
         let clauses =
             vec![clause(vec![vec![is_record]], variable.clone()), clause(Vec::new(), build.bif("error", vec![reason]))];
         build.node(ExprKind::Case(value.into(), clauses))
     }
 
-    fn call(&self, callee: &mut Expr, arguments: &mut [Expr], build: &Builder) -> Option<Expr> {
-        if let Some(info) = self.declared.record_info(callee, arguments) {
-            return Some(build.literal(info));
-        }
-        if let Some(name) = callee.as_atom() {
-            let is_bif = is_auto_imported(FunctionName::new(name, arguments.len() as u32), self.options.release);
-            *callee = match self.declared.home(name, arguments.len()) {
-                Some(Home::Imported(module)) => build.remote(module, name),
-                None if is_bif => build.remote(Atom::ERLANG, name),
-                _ => return None,
-            };
-        }
-        match (&callee.kind, arguments) {
-            (ExprKind::Remote(module, function), [value, record])
-                if (module.as_atom()?, function.as_atom()?) == (Atom::ERLANG, atom!("is_record")) =>
-            {
-                let layout = self.declared.tuple_record(RecordName::Local(record.as_atom()?))?;
-                Some(build.record_test(build.take(value), layout))
-            }
-            _ => None,
+    /// Adds the module to the name of an imported function or a BIF.
+    fn qualify(&self, callee: &mut Expr, arity: usize, build: &Builder) {
+        let Some(name) = callee.as_atom() else { return };
+        let is_bif = is_auto_imported(FunctionName::new(name, arity as u32), self.options.release);
+        match self.declared.home(name, arity) {
+            Some(Home::Imported(module)) => *callee = build.remote(module, name),
+            None if is_bif => *callee = build.remote(Atom::ERLANG, name),
+            _ => {}
         }
     }
 
@@ -208,11 +187,7 @@ impl Builder {
         self.node(ExprKind::Call(self.remote(Atom::ERLANG, Atom::new(name)).into(), arguments))
     }
 
-    fn record_test(&self, value: Expr, record: &TupleRecord) -> Expr {
-        self.bif("is_record", vec![value, self.literal(record.tag), self.literal(record.size())])
-    }
-
-    fn take(&self, expr: &mut Expr) -> Expr {
-        mem::replace(expr, self.node(ExprKind::Nil))
+    fn record_test(&self, value: Expr, Shape { tag, size }: Shape) -> Expr {
+        self.bif("is_record", vec![value, self.literal(tag), self.literal(size)])
     }
 }

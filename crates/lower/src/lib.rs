@@ -21,6 +21,7 @@ mod nodes;
 pub mod ops;
 mod options;
 mod print;
+mod records;
 mod simplify;
 #[cfg(test)]
 mod tests;

@@ -17,6 +17,8 @@ pub struct Arena {
     terms: typed_arena::Arena<Term>,
     /// Functions as `line_coverage` rewrites them.
     pub(crate) sources: typed_arena::Arena<ast::Function>,
+    /// Old type tests, under their modern names.
+    pub(crate) tests: typed_arena::Arena<ast::Expr>,
 }
 
 /// The values of `exprs`, if all are literals.

@@ -11,8 +11,8 @@
 mod atom;
 pub mod bif;
 mod bits;
+mod btree;
 pub mod external;
-mod map;
 mod number_bits;
 mod order;
 pub mod print;
@@ -25,10 +25,9 @@ mod term;
 
 pub use atom::Atom;
 pub use bits::Bits;
-pub use map::Map;
 pub use num_bigint::BigInt;
 pub use release::Release;
-pub use term::{Closure, Cons, Elements, Fun, FunctionName, Mfa, Record, Term, Tuple};
+pub use term::{Closure, Cons, Elements, Fun, FunctionName, Map, Mfa, Record, Term, Tuple};
 
 /// Runs one level of a recursion, on a fresh stack segment if the current one is nearly full.
 ///

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use crate::map::Node;
-use crate::{Bits, Fun, Map, Term};
+use crate::btree::Tree;
+use crate::{Bits, Fun, Term};
 
 /// The bytes of one term within another.
 pub const WORD: usize = size_of::<Term>();
@@ -61,7 +61,7 @@ impl<'a> Census<'a> {
                 Fun::External(_) => self.add(0),
             },
             Term::BigInteger(value) if self.is_new(value) => self.add(value.bits() as usize / 8),
-            Term::Map(map) => self.map(map),
+            Term::Map(map) if self.is_new(map) => self.tree(&map.0),
             Term::Bits(bits) => self.bits(bits),
             _ => Some(()),
         }
@@ -71,16 +71,16 @@ impl<'a> Census<'a> {
         self.add(terms.len() * WORD).map(|()| self.pending.extend(terms))
     }
 
-    fn map(&mut self, map: &'a Arc<Map>) -> Option<()> {
-        match &map.0 {
-            _ if !self.is_new(map) => Some(()),
-            Node::Leaf(pairs) => {
+    fn tree(&mut self, tree: &'a Tree<Term>) -> Option<()> {
+        match tree {
+            Tree::Leaf(pairs) => {
                 self.pending.extend(pairs.iter().flat_map(|(key, value)| [key, value]));
                 self.add(pairs.capacity() * 2 * WORD)
             }
-            Node::Branch(_, children) => {
+            Tree::Branch(_, children) => {
                 self.add(children.capacity() * 2 * WORD)?;
-                children.iter().try_for_each(|(bound, child)| self.map(child).map(|()| self.pending.push(bound)))
+                self.pending.extend(children.iter().map(|(bound, _)| bound));
+                children.iter().try_for_each(|(_, child)| if self.is_new(child) { self.tree(child) } else { Some(()) })
             }
         }
     }

@@ -9,7 +9,8 @@ use std::{fmt, mem};
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
-use crate::{Atom, Bits, Map, recurse};
+use crate::btree::{Item, Tree};
+use crate::{Atom, Bits, recurse};
 
 /// An Erlang value. Cloning is cheap, since compound terms are shared.
 ///
@@ -113,6 +114,10 @@ pub struct Record {
 /// The elements of a tuple.
 #[derive(Clone, Debug)]
 pub struct Tuple(Box<[Term]>);
+
+/// An Erlang map, kept in key order. Changing a copy costs a logarithm of its size.
+#[derive(Clone, Debug, Default)]
+pub struct Map(pub(crate) Tree<Term>);
 
 /// A list cell, `[head | tail]`.
 #[derive(Debug)]
@@ -318,6 +323,63 @@ impl FromIterator<Term> for Tuple {
 }
 
 impl Drop for Tuple {
+    fn drop(&mut self) {
+        recurse(|| drop(mem::take(&mut self.0)));
+    }
+}
+
+impl Map {
+    /// The number of keys.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether this is `#{}`.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The value of `key`.
+    pub fn get(&self, key: &Term) -> Option<&Term> {
+        self.0.get(key)
+    }
+
+    /// Sets `key`, and returns its old value.
+    pub fn insert(&mut self, key: Term, value: Term) -> Option<Term> {
+        self.0.insert(key, value)
+    }
+
+    /// Removes `key`, and returns its value.
+    pub fn remove(&mut self, key: &Term) -> Option<Term> {
+        self.0.remove(key)
+    }
+
+    /// The pairs, in key order.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Term, &Term)> + ExactSizeIterator + Clone {
+        (0..self.len()).map(|index| self.nth(index).expect("an index below the length"))
+    }
+
+    /// The pair at this place in key order, from 0.
+    pub fn nth(&self, index: usize) -> Option<(&Term, &Term)> {
+        self.0.nth(index)
+    }
+}
+
+impl Item for Term {
+    /// Ordering atoms reads their text, and finding one again does not.
+    fn shortcut(&self, pairs: &[(Term, Term)]) -> Option<usize> {
+        self.as_atom().and_then(|atom| pairs.iter().position(|pair| pair.0.as_atom() == Some(atom)))
+    }
+}
+
+impl FromIterator<(Term, Term)> for Map {
+    /// Of equal keys, the last one stays.
+    fn from_iter<I: IntoIterator<Item = (Term, Term)>>(pairs: I) -> Self {
+        Map(pairs.into_iter().collect())
+    }
+}
+
+impl Drop for Map {
     fn drop(&mut self) {
         recurse(|| drop(mem::take(&mut self.0)));
     }

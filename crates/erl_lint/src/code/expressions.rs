@@ -14,7 +14,6 @@ use super::syntax::{check_keyword, check_literal_update, check_map_construction,
 use super::walk::Code;
 use crate::options::Warn;
 use crate::scope::{Binding, Group, Origin, State};
-use crate::support::list_parts;
 use crate::variables::{Twins, VariableProblem};
 
 problems! {
@@ -103,7 +102,7 @@ impl<'a> Code<'_, 'a> {
     fn compound(&mut self, expr: &'a Expr, position: Position) {
         let (at, mark) = (expr.at, self.variables.scope.mark());
         match &expr.kind {
-            ExprKind::Cons(..) => self.operands(list_parts(expr), "list", at),
+            ExprKind::Cons(..) => self.operands(expr.heads_and_tail(), "list", at),
             ExprKind::Tuple(elements) => self.operands(elements, "tuple", at),
             ExprKind::Map(base, fields) => self.map(base.as_deref(), fields, at),
             ExprKind::Binary(segments) => {
@@ -168,14 +167,7 @@ impl<'a> Code<'_, 'a> {
             ExprKind::LocalFun(function) => self.local_fun(*function, at),
             ExprKind::ExternalFun(parts) => self.external_fun(parts, at),
             ExprKind::Comprehension(comprehension) => self.closure(|this| this.comprehension(comprehension)),
-            ExprKind::Var(_)
-            | ExprKind::Atom(_)
-            | ExprKind::Integer(_)
-            | ExprKind::BigInteger(_)
-            | ExprKind::Char(_)
-            | ExprKind::Float(_)
-            | ExprKind::String(_)
-            | ExprKind::Nil => _ = self.leaf(expr),
+            _ => _ = self.leaf(expr),
         }
         self.variables.scope.settle(mark);
     }

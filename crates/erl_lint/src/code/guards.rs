@@ -9,7 +9,7 @@ use super::syntax::{check_map_construction, check_operator};
 use super::walk::Code;
 use crate::notices::check_notice;
 use crate::options::Warn;
-use crate::support::{as_remote, called, list_parts};
+use crate::support::{as_remote, called};
 use crate::variables::Twins;
 
 problems! {
@@ -113,7 +113,7 @@ impl<'a> Code<'_, 'a> {
 
     fn compound_guard_expr(&mut self, expr: &'a Expr) {
         match &expr.kind {
-            ExprKind::Cons(..) => self.guard_exprs(list_parts(expr)),
+            ExprKind::Cons(..) => self.guard_exprs(expr.heads_and_tail()),
             ExprKind::Tuple(elements) => self.guard_exprs(elements),
             ExprKind::Map(base, fields) => {
                 if base.is_none() {
@@ -216,16 +216,8 @@ impl<'a> Code<'_, 'a> {
 
     fn is_guard_expr(&self, expr: &Expr) -> bool {
         match &expr.kind {
-            ExprKind::Var(_)
-            | ExprKind::Atom(_)
-            | ExprKind::Integer(_)
-            | ExprKind::BigInteger(_)
-            | ExprKind::Char(_)
-            | ExprKind::Float(_)
-            | ExprKind::String(_)
-            | ExprKind::Nil
-            | ExprKind::RecordIndex(..) => true,
-            ExprKind::Cons(..) => self.are_guard_exprs(list_parts(expr)),
+            ExprKind::RecordIndex(..) => true,
+            ExprKind::Cons(..) => self.are_guard_exprs(expr.heads_and_tail()),
             ExprKind::Tuple(elements) => self.are_guard_exprs(elements),
             ExprKind::Map(base, fields) => {
                 self.are_guard_exprs(base.as_deref().into_iter().chain(keys_and_values(fields)))
@@ -256,7 +248,7 @@ impl<'a> Code<'_, 'a> {
                 };
                 legal && self.are_guard_exprs(arguments)
             }
-            _ => false,
+            kind => kind.is_leaf(),
         }
     }
 }

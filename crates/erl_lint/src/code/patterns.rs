@@ -9,7 +9,7 @@ use super::syntax::{check_float_zero, check_keyword};
 use super::walk::Code;
 use crate::options::Warn;
 use crate::scope::Binding;
-use crate::support::{constant, list_parts};
+use crate::support::constant;
 use crate::variables::{Occurrence, PatternState, Twins, VariableProblem};
 
 problems! {
@@ -58,7 +58,7 @@ impl<'a> Code<'_, 'a> {
     fn compound_pattern(&mut self, pattern: &'a Expr) {
         match &pattern.kind {
             ExprKind::Float(_) => check_float_zero(self.cx, pattern),
-            ExprKind::Cons(..) => list_parts(pattern).for_each(|part| self.subpattern(part)),
+            ExprKind::Cons(..) => pattern.heads_and_tail().for_each(|part| self.subpattern(part)),
             ExprKind::Tuple(elements) => elements.iter().for_each(|element| self.subpattern(element)),
             ExprKind::Map(None, fields) => {
                 for field in fields {

@@ -14,7 +14,7 @@ use crate::records::{
     Known, MAX_COPIED_DEFAULTS, NotableDefault, RecordProblem, check_field, local_name, repeated_field, shown,
 };
 use crate::report::Place;
-use crate::support::{Names, constant, is_atomic, list_parts};
+use crate::support::{Names, constant, is_atomic};
 use crate::variables::Twins;
 
 fn wildcard(fields: &[RecordField]) -> Option<Location> {
@@ -35,7 +35,7 @@ pub(crate) fn is_never_record(expr: &Expr) -> bool {
 
 fn is_native_default(expr: &Expr) -> bool {
     recurse(|| match &expr.kind {
-        ExprKind::Cons(..) => list_parts(expr).all(is_native_default),
+        ExprKind::Cons(..) => expr.heads_and_tail().all(is_native_default),
         ExprKind::Tuple(elements) => elements.iter().all(is_native_default),
         ExprKind::Map(None, fields) => fields.iter().all(|f| is_native_default(&f.key) && is_native_default(&f.value)),
         ExprKind::Binary(segments) => segments.iter().all(|segment| matches!(segment.value.kind, ExprKind::String(_))),

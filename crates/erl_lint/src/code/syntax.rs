@@ -6,7 +6,6 @@ use term::{Atom, atom, recurse};
 
 use crate::context::Context;
 use crate::options::Warn;
-use crate::support::list_parts;
 
 problems! {
     /// Syntax that is illegal, or likely a mistake, wherever it stands.
@@ -79,7 +78,7 @@ pub(crate) fn check_literal_update(cx: &mut Context<'_>, mut base: &Expr, at: Lo
 pub(crate) fn check_float_zero(cx: &mut Context<'_>, expr: &Expr) {
     match &expr.kind {
         ExprKind::Float(0.0) => _ = cx.warn_if(Warn::MatchFloatZero, expr.at, SyntaxProblem::FloatZero),
-        ExprKind::Cons(..) => recurse(|| list_parts(expr).for_each(|part| check_float_zero(cx, part))),
+        ExprKind::Cons(..) => recurse(|| expr.heads_and_tail().for_each(|part| check_float_zero(cx, part))),
         ExprKind::Tuple(elements) => recurse(|| elements.iter().for_each(|element| check_float_zero(cx, element))),
         _ => {}
     }

@@ -38,13 +38,7 @@ impl<'w, 'a> Code<'w, 'a> {
         match expr.kind {
             ExprKind::Var(name) => self.variables.read_variable(self.cx, name, expr.at),
             ExprKind::Atom(name) => check_keyword(self.cx, name, expr.at),
-            ExprKind::Integer(_)
-            | ExprKind::BigInteger(_)
-            | ExprKind::Char(_)
-            | ExprKind::Float(_)
-            | ExprKind::String(_)
-            | ExprKind::Nil => {}
-            _ => return false,
+            _ => return expr.kind.is_leaf(),
         }
         true
     }

@@ -91,19 +91,30 @@ impl Expr {
 
     /// The heads of a chain of list cells, and the tail that ends it. Any other expression is its own tail.
     pub fn list_parts(&self) -> (Vec<&Expr>, &Expr) {
-        let (mut heads, mut rest) = (Vec::new(), self);
-        while let ExprKind::Cons(head, tail) = &rest.kind {
-            heads.push(&**head);
-            rest = tail;
-        }
-        (heads, rest)
+        let mut heads: Vec<_> = self.heads_and_tail().collect();
+        let tail = heads.pop().unwrap_or(self);
+        (heads, tail)
+    }
+
+    /// The same in one sequence, whose last item is the tail.
+    #[inline]
+    pub fn heads_and_tail(&self) -> impl Iterator<Item = &Expr> {
+        let mut rest = Some(self);
+        std::iter::from_fn(move || {
+            let list = rest.take()?;
+            let ExprKind::Cons(head, tail) = &list.kind else { return Some(list) };
+            rest = Some(tail);
+            Some(head)
+        })
     }
 }
 
 impl ExprKind {
+    /// Whether it is a variable, an atom, a number, a string or `[]`.
     #[inline]
-    fn is_leaf(&self) -> bool {
-        matches!(self, Self::Var(_) | Self::Atom(_) | Self::Integer(_) | Self::Char(_) | Self::Float(_) | Self::Nil)
+    pub fn is_leaf(&self) -> bool {
+        use ExprKind::{Atom, BigInteger, Char, Float, Integer, Nil, String, Var};
+        matches!(self, Var(_) | Atom(_) | Integer(_) | BigInteger(_) | Char(_) | Float(_) | String(_) | Nil)
     }
 }
 

@@ -12,7 +12,7 @@ use super::{Failing, Operands, Residue, Simplifier};
 use crate::fold;
 use crate::nodes::{Exprs, Nodes, literals};
 use crate::ops::{Line, has_known_functions};
-use crate::tree::{Callee, Expr, FunctionId, Kind, Op, Origin};
+use crate::tree::{Callee, Expr, FunctionId, Kind, Op, Origin, Pattern};
 
 /// The longest constant prefix that erlc's `++` turns into list cells.
 const MAX_KNOWN_PREFIX: usize = 4;
@@ -115,13 +115,18 @@ impl<'a> Simplifier<'a, '_> {
         }
         let mut known = Known::Computed;
         if self.is_unseen(id) {
-            self.function(id, Site::UNWRITTEN, None, if is_generator { need } else { Need::Surely });
             // From OTP 29, erlc unrolls a generator of one element.
             let has_one_element = match operands.known[..] {
                 [Known::List([_, Known::Constant(Term::Nil)]) | Known::Vague] => true,
                 [Known::Constant(Term::Cons(cell))] => cell.tail == Term::Nil,
                 _ => false,
             };
+            let (fate, first) = (self.report.fate, self.functions[id.index()].clauses[0]);
+            if has_one_element && !matches!(first.patterns, [Pattern::Cons([element, _])] if element.is_irrefutable()) {
+                self.report.fate = fate.doubted();
+            }
+            self.function(id, Site::UNWRITTEN, None, if is_generator { need } else { Need::Surely });
+            self.report.fate = fate;
             known = if has_one_element { Known::Vague } else { known };
         } else if self.options.splices(self.functions[id.index()].name) && !is_generator {
             known = self.spliced(id, &operands);
@@ -190,7 +195,11 @@ impl<'a> Simplifier<'a, '_> {
     ) -> Value<'a> {
         let before = std::mem::take(&mut self.body.residue);
         let mut operands = self.operands(arguments, Need::Surely);
-        operands.known.iter_mut().for_each(|known| *known = known.in_variable());
+        for (known, argument) in operands.known.iter_mut().zip(arguments) {
+            // The result of another such call comes a round too late.
+            let is_late = matches!(argument.bare(), Expr::Apply((_, Op::Call(Callee::Fun)), _)) && known.is_data();
+            *known = if is_late { Known::Vague } else { known.in_variable() };
+        }
         let residue = if self.kept_call == Some(call.at) { Residue::Work } else { self.body.residue };
         self.body.residue = residue.max(before);
         // This is its only call, so its body adds nothing to the size. As with erlc, its last calls stay last.

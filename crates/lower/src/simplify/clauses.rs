@@ -115,7 +115,11 @@ impl<'a> Simplifier<'a, '_> {
             site,
             subjects,
             binds: subjects.iter().all(|subject| subject.is_unknown()) || !clauses.iter().any(is_untried),
-            fate: self.report.fate,
+            fate: if site.is_late && subjects.iter().any(|it| it.is_data()) {
+                self.report.fate.late()
+            } else {
+                self.report.fate
+            },
             winner: None,
             wins_blindly: false,
             booleans: site.is_boolean.then_some([false; 2]),
@@ -188,18 +192,20 @@ impl<'a> Simplifier<'a, '_> {
         // The three parts of an exception are a tuple to erlc.
         let taken_apart =
             selection.site.is_handler || selection.subjects.iter().any(|it| it.is_data() && it.constant().is_none());
-        let mut head = Head { taken_apart, ..Head::default() };
+        let mut head = Head { taken_apart, same: clause.same, ..Head::default() };
         let mut clause = Clause { patterns: self.patterns(patterns, &mut head), ..*clause };
         if let Some((at, why)) = head.hopeless.filter(|_| !head.contradictory) {
             self.report.now(at, why);
         }
         let is_hopeless = head.contradictory || head.hopeless.is_some();
         if is_hopeless {
+            clause.same.iter().for_each(|&(_, compared)| self.report.read(compared, Need::Perhaps));
             self.report.fate = Fate::DROPPED;
         } else if head.vague {
             self.report.fate = self.report.fate.doubted();
         }
         let truth = if is_guarded { self.guard(&mut clause, records) } else { Truth::Known(true) };
+        let truth = if head.unified && truth == Truth::Unknown { Truth::Vague } else { truth };
         let fate = match truth {
             Truth::Known(false) => self.report.fate.kept_by(Need::Nobody),
             Truth::Vague => self.report.fate.kept_by(Need::Perhaps),

@@ -5,12 +5,21 @@ use term::{Atom, Mfa, Term, atom};
 
 use super::known::{Fit, Known, Value, fits_record};
 use super::report::Need;
-use super::warning::Warning;
+use super::warning::{Warning, is_operator};
 use super::{Context, Simplifier};
 use crate::fold;
 use crate::nodes::{Exprs, Nodes, literals};
 use crate::ops::{Line, Test};
-use crate::tree::{Expr, Op, Origin};
+use crate::tree::{Callee, Expr, Op, Origin};
+
+/// Whether erlc answers a record test in a guard without looking into its subject.
+fn is_taken_for_no_tuple(subject: Expr) -> bool {
+    match subject.bare() {
+        Expr::ShortCircuit(..) | Expr::Apply((_, Op::List | Op::Binary(_)), _) => true,
+        Expr::Apply((_, Op::Call(Callee::Remote(mfa))), _) => is_operator(*mfa),
+        _ => false,
+    }
+}
 
 impl<'a> Simplifier<'a, '_> {
     /// Whether `parts`, simplified since the count of substitutions was `before`, may become one literal.
@@ -110,7 +119,9 @@ impl<'a> Simplifier<'a, '_> {
     }
 
     pub(super) fn record_field(&mut self, origin: &Origin<'a>, index: u32, check: Expr<'a>) -> Value<'a> {
+        let failure = self.body.failure;
         let (checked, record, fit) = self.checked_record(check);
+        self.reads_fields |= self.body.failure == failure;
         let code = match checked.code {
             Expr::Literal(Term::Tuple(elements)) => Expr::Literal(&elements[index as usize]),
             record => self.reapply(origin.expr, &[record]),
@@ -197,6 +208,10 @@ impl<'a> Simplifier<'a, '_> {
             && self.records.contains(&(var, tag, size))
         {
             return Value { code: self.literal(true), known: self.knowing(Known::TRUE) };
+        }
+        if self.context != Context::Body && matches!(test, Test::Tagged(..)) && is_taken_for_no_tuple(arguments[0]) {
+            let subject = self.own_body(arguments[0], self.report.fate.doubted(), Need::Surely).code;
+            return Value { code: self.test(test, subject), known: Known::Vague };
         }
         let operands = self.operands(arguments, Need::Surely);
         let known = match (test, operands.known[0]) {

@@ -13,6 +13,10 @@ use crate::tree::{Callee, Clause, Expr, Op, Pattern, Var};
 /// Variables, each with the tag and size of a tuple record.
 pub(super) type Records = SmallVec<[(Var, Atom, u32); 2]>;
 
+/// How many record tests of a guard may move into the patterns, and for how large a record.
+const MAX_MOVED: usize = 16;
+const MAX_MOVED_SIZE: u32 = 99;
+
 /// What is known of a guard.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Truth {
@@ -48,22 +52,36 @@ fn strict_operator<'a>(test: Expr<'a>) -> Option<(Line, Bif, &'a [Expr<'a>])> {
     matches!(operator, Bif::And | Bif::Or | Bif::Xor | Bif::Not).then_some((line, operator, operands))
 }
 
-/// Collects the variables that must be tuple records for `test` to hold. Unless it `is_whole`, it is only a part.
-fn required_records(test: Expr, is_whole: bool, found: &mut Records) {
-    const MAX_SIZE: u32 = 99;
-    let mut each =
-        |parts: &[Expr], is_whole| parts.iter().for_each(|&part| recurse(|| required_records(part, is_whole, found)));
+/// Collects the variables that must be tuple records for `test` to hold.
+fn required_records(test: Expr, found: &mut Records) {
     match (test.bare(), strict_operator(test)) {
-        (Expr::ShortCircuit(false, (_, sides)), _) if is_whole => each(sides, true),
-        (_, Some((_, Bif::And, operands))) if is_whole => each(operands, true),
-        (_, Some(_)) => {}
-        (Expr::Apply(&(_, op), &[Expr::Var(var)]), _) => match op {
-            Op::Require(Test::Tagged(tag, size @ ..=MAX_SIZE), _) => found.push((var, tag, size)),
-            Op::Test(Test::Tagged(tag, size @ ..=MAX_SIZE)) if is_whole => found.push((var, tag, size)),
-            _ => {}
-        },
-        (Expr::Apply(_, operands), _) => each(operands, false),
-        _ => {}
+        (Expr::ShortCircuit(false, (_, sides)), _) => {
+            sides.iter().for_each(|&side| recurse(|| required_records(side, found)));
+        }
+        (_, Some((_, Bif::And, sides))) => sides.iter().for_each(|&side| recurse(|| required_records(side, found))),
+        (Expr::Apply(&(_, Op::Test(Test::Tagged(tag, size @ ..=MAX_MOVED_SIZE))), &[Expr::Var(var)]), _) => {
+            found.push((var, tag, size));
+        }
+        _ => {
+            let before = found.len();
+            if !accessed_records(test, found) {
+                found.truncate(before);
+            }
+        }
+    }
+}
+
+/// Collects the variables whose fields are read. Fails at a boolean operator, since erlc puts their tests inside that.
+fn accessed_records(expr: Expr, found: &mut Records) -> bool {
+    match expr.bare() {
+        Expr::Apply(&(_, Op::Require(Test::Tagged(tag, size @ ..=MAX_MOVED_SIZE), _)), &[Expr::Var(var)]) => {
+            found.push((var, tag, size));
+            true
+        }
+        Expr::Apply(_, operands) => {
+            strict_operator(expr).is_none() && operands.iter().all(|&part| recurse(|| accessed_records(part, found)))
+        }
+        other => !matches!(other, Expr::ShortCircuit(..)),
     }
 }
 
@@ -75,8 +93,8 @@ impl<'a> Simplifier<'a, '_> {
         }
         let mut alternatives = clause.guards.iter().map(|tests| {
             let mut found = Records::new();
-            tests.iter().for_each(|&test| required_records(test, true, &mut found));
-            found.truncate(16);
+            tests.iter().for_each(|&test| required_records(test, &mut found));
+            found.truncate(MAX_MOVED);
             found
         });
         let mut wanted = alternatives.next().unwrap_or_default();
@@ -86,8 +104,11 @@ impl<'a> Simplifier<'a, '_> {
         alternatives.for_each(|also| wanted.retain(|record| also.contains(record)));
         // A variable that is bound already has a twin in the patterns.
         let twin = |var| clause.same.iter().find(|pair| pair.1 == var).map_or(var, |pair| pair.0);
-        let (in_patterns, mut moved) =
-            (wanted.iter().map(|&(var, tag, size)| (twin(var), tag, size)).collect(), Records::new());
+        let earlier = |var: &Var| clause.same.iter().find(|pair| pair.0 == *var).map(|pair| pair.1);
+        let occurrences = |&(var, tag, size): &(Var, Atom, u32)| {
+            std::iter::successors(Some(twin(var)), earlier).take(MAX_MOVED).map(move |var| (var, tag, size))
+        };
+        let (in_patterns, mut moved) = (wanted.iter().flat_map(occurrences).collect(), Records::new());
         let patterns =
             self.each(clause.patterns, |this, &pattern| this.with_records(pattern, &in_patterns, &mut moved));
         wanted.retain(|&mut (var, tag, size)| moved.contains(&(twin(var), tag, size)));
@@ -149,6 +170,9 @@ impl<'a> Simplifier<'a, '_> {
                 _ => Truth::Unknown,
             };
             truth = truth.join(equal, |a, b| a & b);
+            // From here on the name means its latest occurrence to us, and its first to erlc.
+            self.known[var.index()] = Known::Variable;
+            self.learn(var, sides[1].known);
         }
         clause.prelude = self.slice(&prelude);
         truth
@@ -156,6 +180,7 @@ impl<'a> Simplifier<'a, '_> {
 
     fn alternative(&mut self, tests: &'a [Expr<'a>]) -> (&'a [Expr<'a>], Truth) {
         let (mut simplified, mut all) = (tests, Truth::Known(true));
+        self.reads_fields = false;
         let (whole, residue) = self.in_body(self.report.fate, |this| {
             simplified = this.each(tests, |this, &test| {
                 let Value { code, known } = this.boolean(test);
@@ -165,6 +190,7 @@ impl<'a> Simplifier<'a, '_> {
             Value { code: Expr::Sequence(&[]), known: Known::Variable }
         });
         let truth = match (residue, all) {
+            _ if self.reads_fields && matches!(whole.known, Known::Fails) => Truth::Vague,
             _ if !whole.known.is_unknown() => Truth::of(whole.known),
             (Residue::Work, _) => Truth::Unknown,
             (Residue::Harmless, Truth::Known(_)) => Truth::Vague,

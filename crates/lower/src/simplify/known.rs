@@ -119,6 +119,11 @@ pub(super) fn fit<'a>(pattern: Pattern<'a>, value: Known<'a>, bind: &mut impl Fn
             bind(var, value);
             Fit::Always
         }
+        // erlc builds the variable's value anew from the other side, which may say more.
+        (
+            Pattern::Both([Pattern::Bind(var), other] | [other, Pattern::Bind(var)]),
+            Known::Tuple(_) | Known::List(_),
+        ) if !other.is_irrefutable() => all(&mut [(Pattern::Bind(*var), Known::Vague), (*other, value)].into_iter()),
         (Pattern::Both(sides), _) => all(&mut sides.iter().map(|&side| (side, value))),
         (Pattern::Never, _) | (_, Known::Variable | Known::Harmless | Known::Computed | Known::Fails) => Fit::Maybe,
         (_, Known::Vague | Known::MayFail) => {

@@ -56,6 +56,7 @@ pub(crate) fn module<'a>(module: &mut Module<'a>, options: &'a Options, arena: &
         context: Context::Body,
         kept_call: None,
         records: SmallVec::new(),
+        reads_fields: false,
         report: Report::new(options, variables),
     };
     for index in 0..simplifier.functions.len() {
@@ -86,6 +87,8 @@ struct Simplifier<'a, 'm> {
     kept_call: Option<Location>,
     /// The variables that the guard at hand takes for tuple records, and that its clause's patterns now test.
     records: guards::Records,
+    /// Whether the guard at hand reads a field of a record, for which erlc adds a test that may hold.
+    reads_fields: bool,
     report: Report<'a>,
 }
 

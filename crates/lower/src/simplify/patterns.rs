@@ -29,6 +29,10 @@ pub(super) struct Head<'a> {
     pub vague: bool,
     /// erlc matches it in stages, and the clauses after it in a `case` of their own.
     pub staged: bool,
+    /// The clause's repeated variables.
+    pub same: &'a [(Var, Var)],
+    /// A variable stands on both sides of `=`, where erlc may need no comparison.
+    pub unified: bool,
 }
 
 /// Whether there is nothing to simplify or notice in a pattern.
@@ -41,6 +45,12 @@ fn is_plain(pattern: &Pattern) -> bool {
         Pattern::Both([Pattern::Bind(_), other] | [other, Pattern::Bind(_)]) => plain(other),
         Pattern::Both(_) | Pattern::Map(_) | Pattern::Binary(_) | Pattern::Record(_) => false,
     }
+}
+
+fn binds(pattern: Pattern, var: Var) -> bool {
+    let mut found = false;
+    pattern.variables(&mut |bound| found |= bound == var);
+    found
 }
 
 /// Why no segment of this format and size has this value.
@@ -75,7 +85,7 @@ fn misfit<'a>(format: Format, size: Option<&'a Term>, value: Pattern<'a>) -> Opt
 
 impl<'a> Simplifier<'a, '_> {
     pub(super) fn patterns(&mut self, patterns: &'a [Pattern<'a>], head: &mut Head<'a>) -> &'a [Pattern<'a>] {
-        if patterns.iter().all(is_plain) {
+        if head.same.is_empty() && patterns.iter().all(is_plain) {
             return patterns;
         }
         self.each(patterns, |this, &pattern| this.pattern(pattern, head))
@@ -93,6 +103,8 @@ impl<'a> Simplifier<'a, '_> {
             }
             Pattern::Both(&[left, right]) => {
                 head.contradictory |= exclude_each_other(left, right);
+                head.unified |= (head.same.iter().take(MAX_COMPARED_KEYS))
+                    .any(|&(later, earlier)| binds(left, earlier) && binds(right, later));
                 head.staged |= !left.is_irrefutable() && !right.is_irrefutable();
                 let sides = [left, right].map(|side| self.pattern(side, head));
                 Pattern::Both(self.alloc(sides))

@@ -43,16 +43,25 @@ pub(super) struct Fate {
     /// Whether it is sure to look at it.
     seen: bool,
     kept_by: Need,
+    /// Whether what is known here comes only in the second round, which code that is not kept does not reach.
+    is_late: bool,
 }
 
 impl Fate {
-    pub const KEPT: Fate = Fate { seen: true, kept_by: Need::Surely };
+    pub const KEPT: Fate = Fate { seen: true, kept_by: Need::Surely, is_late: false };
     /// Thrown away unseen.
-    pub const DROPPED: Fate = Fate { seen: false, kept_by: Need::Nobody };
+    pub const DROPPED: Fate = Fate { seen: false, kept_by: Need::Nobody, is_late: false };
 
     /// Kept only if it is needed.
     pub fn kept_by(self, need: Need) -> Fate {
-        if self.kept_by.is_none() || need == Need::Surely { self } else { Fate { kept_by: need, ..self } }
+        if self.kept_by.is_none() || need == Need::Surely {
+            return self;
+        }
+        Fate { kept_by: need, seen: self.seen && !self.is_late, ..self }
+    }
+
+    pub fn late(self) -> Fate {
+        Fate { is_late: true, ..self }
     }
 
     /// Perhaps thrown away unseen.

@@ -194,7 +194,7 @@ fn printed(term: &Term) -> String {
     Format::P.show(term).to_string()
 }
 
-fn is_operator(Mfa { module, function, .. }: Mfa) -> bool {
+pub(super) fn is_operator(Mfa { module, function, .. }: Mfa) -> bool {
     let name = function.as_str();
     module == Atom::ERLANG && (BinaryOp::from_text(name).is_some() || UnaryOp::from_text(name).is_some())
 }

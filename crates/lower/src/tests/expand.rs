@@ -39,3 +39,13 @@ fn calls_name_their_module_unless_they_are_local() {
         f(erlang:abs(lists:sum(L))).
     ");
 }
+
+#[test]
+fn a_record_test_stays_one_beside_a_function_of_its_name() {
+    let source = "-record(r, {a}).\nis_record(_, _) -> own.\nf(X) -> is_record(X, r).";
+    assert_snapshot!(expanded(source), @r"
+    f(X) ->
+        erlang:is_record(X, r, 2).
+    ");
+    assert!(super::translated(source).contains("Tagged"));
+}

@@ -80,3 +80,25 @@ fn what_is_wrong_as_written_is_noticed_even_in_dead_code() {
 fn each_kind_can_be_turned_off() {
     assert_snapshot!(warnings("-compile(nowarn_failed).\nf() -> {1}, 1 div 0."), @"m.erl:2:8: Warning: a term is constructed, but never used");
 }
+
+#[test]
+fn a_repeated_variable_has_what_is_known_of_its_first_occurrence() {
+    assert_snapshot!(warnings("f(X) -> case {X, 0} of {V, V} -> 1 div V; _ -> no end."), @"");
+    assert_snapshot!(warnings("f(X) -> case {0, X} of {V, V} -> 1 div V; _ -> no end."), @"m.erl:1:36: Warning: evaluation of operator 'div'/2 will fail with a 'badarith' exception");
+}
+
+#[test]
+fn nothing_is_said_where_erlc_knows_less_or_has_dropped_the_code() {
+    for function in [
+        "f(X) -> case {[X|X], <<1>>} of {V, V} -> V#r{b = 1}; _ -> no end.",
+        "f(X) when is_record(a + 1, r) -> X; f(_) -> no.",
+        "f(X) when (#r{a = 2})#r.a andalso X -> X; f(_) -> no.",
+        "f(X) -> (fun(V) -> [_|_] = V end)((fun(_) -> {X} end)(X)).",
+        "f(L) -> [X || {X, X} <- L, 1].",
+        "f(X) -> case X of V = V -> V; _ -> (#r{})#{a => X} end.",
+        "f(X, Y) -> case {X, Y} of Y when Y#r.a + (X or Y) -> X end.",
+        "f(X, Y) -> case {X, Y} of {a, 1} = V -> case V of {_, 1} -> 1; [] -> 2 end end.",
+    ] {
+        assert_eq!(warnings(&format!("-record(r, {{a, b}}).\n{function}")), "", "{function}");
+    }
+}

@@ -20,9 +20,6 @@ impl<'a> Lowerer<'a> {
         if arguments.len() > MAX_ARGUMENTS {
             return self.malformed(at, "a call with more than 255 arguments");
         }
-        if let Some(info) = self.declared.record_info(callee, arguments) {
-            return self.literal(info);
-        }
         if let Some(index) = erl_parse::counter::index(callee, arguments) {
             return self.apply(line, Op::Cover(index), &[]);
         }
@@ -33,13 +30,13 @@ impl<'a> Lowerer<'a> {
                     Some(Home::Local(id)) => self.apply(line, Op::Call(Callee::Local(id)), &lowered),
                     Some(Home::Imported(module)) => self.call_named(at, module, *name, &lowered),
                     None if is_predefined(*name) => self.call_named(at, self.declared.module, *name, &lowered),
-                    None => self.call_erlang(at, *name, arguments, &lowered),
+                    None => self.call_erlang(at, *name, &lowered),
                 }
             }
             ExprKind::Remote(module, function) => {
                 let parts = self.arguments([&**module, function].into_iter().chain(arguments));
                 match (module.as_atom(), function.as_atom()) {
-                    (Some(Atom::ERLANG), Some(function)) => self.call_erlang(at, function, arguments, &parts[2..]),
+                    (Some(Atom::ERLANG), Some(function)) => self.call_erlang(at, function, &parts[2..]),
                     (Some(module), Some(function)) => self.call_named(at, module, function, &parts[2..]),
                     (None, _) if self.options.tuple_calls => self.tuple_call(line, &parts),
                     _ => self.written(at, self.apply(line, Op::Call(Callee::Dynamic), &parts)),
@@ -69,25 +66,17 @@ impl<'a> Lowerer<'a> {
         self.sequence(&steps)
     }
 
-    /// A call to a function of `erlang`, where `is_record` needs the arguments as they are written.
-    pub(super) fn call_erlang(
-        &mut self,
-        at: Location,
-        function: Atom,
-        written: &[ast::Expr],
-        arguments: &[Expr<'a>],
-    ) -> Expr<'a> {
+    pub(super) fn call_erlang(&mut self, at: Location, function: Atom, arguments: &[Expr<'a>]) -> Expr<'a> {
         self.loads_nifs |= function == atom!("load_nif");
-        let record_test = match (written, arguments) {
-            _ if function != atom!("is_record") => None,
-            ([_, record], [subject, _]) => record.as_atom().and_then(|record| self.is_record(*subject, record)),
-            (_, [subject, Expr::Literal(Term::Atom(_)), Expr::Literal(Term::Integer(..=0))]) => {
+        match arguments {
+            [subject, Expr::Literal(Term::Atom(_)), Expr::Literal(Term::Integer(..=0))]
+                if function == atom!("is_record") =>
+            {
                 let unread = self.scope.unread_var();
-                Some(self.sequence(&[Expr::Let(unread, self.alloc(*subject)), self.literal(false)]))
+                self.sequence(&[Expr::Let(unread, self.alloc(*subject)), self.literal(false)])
             }
-            _ => None,
-        };
-        record_test.unwrap_or_else(|| self.call_named(at, Atom::ERLANG, function, arguments))
+            _ => self.call_named(at, Atom::ERLANG, function, arguments),
+        }
     }
 
     pub(super) fn call_named(

@@ -41,6 +41,14 @@ enum Rest {
     Next(Local, SmallVec<[Local; 2]>),
 }
 
+/// How to go on, and with what.
+#[derive(Clone, Copy)]
+struct Then<'r, 'a> {
+    rest: &'r Rest,
+    /// The binary so far, in a binary comprehension.
+    built: Option<Expr<'a>>,
+}
+
 /// One source of a generator's function, in the patterns that can meet it.
 struct Source<'a> {
     generator: &'a ast::Generator,
@@ -55,7 +63,9 @@ impl<'a> Lowerer<'a> {
         let line = self.line(at);
         let output = Output { at, line, template: &comprehension.template };
         let empty = output.is_binary().then(|| self.opaque(self.literal(Bits::default())));
-        let result = self.scoped(|this| this.qualifiers(output, &comprehension.qualifiers, &Rest::Done(None), empty));
+        let result = self.scoped(|this| {
+            this.qualifiers(output, &comprehension.qualifiers, Then { rest: &Rest::Done(None), built: empty })
+        });
         match comprehension.template {
             Template::Map(_) => self.call_remote(line, atom!("maps"), atom!("from_list"), &[result]),
             _ => result,
@@ -74,32 +84,27 @@ impl<'a> Lowerer<'a> {
         self.scope.set_concurrent(mark, true);
         let (var, local) = self.scope.temporary();
         let output = Output { at, line: self.line(at), template: &list.template };
-        let list = self.scoped(|this| this.qualifiers(output, &list.qualifiers, &Rest::Done(Some(local)), None));
+        let list = self.scoped(|this| {
+            this.qualifiers(output, &list.qualifiers, Then { rest: &Rest::Done(Some(local)), built: None })
+        });
         self.scope.set_concurrent(mark, false);
         self.sequence(&[Expr::Let(var, self.alloc(tail)), list])
     }
 
-    /// `built` is the binary so far, in a binary comprehension.
-    fn qualifiers(
-        &mut self,
-        output: Output<'a>,
-        qualifiers: &'a [Qualifier],
-        rest: &Rest,
-        built: Option<Expr<'a>>,
-    ) -> Expr<'a> {
-        let Some((first, others)) = qualifiers.split_first() else { return self.element(output, rest, built) };
+    fn qualifiers(&mut self, output: Output<'a>, qualifiers: &'a [Qualifier], then: Then<'_, 'a>) -> Expr<'a> {
+        let Some((first, others)) = qualifiers.split_first() else { return self.element(output, then) };
         recurse(|| match first {
-            Qualifier::Filter(filter) => self.filter(output, filter, qualifiers, rest, built),
-            Qualifier::Generator(generator) => self.generators(output, &[generator], others, rest, built),
+            Qualifier::Filter(filter) => self.filter(output, filter, qualifiers, then),
+            Qualifier::Generator(generator) => self.generators(output, &[generator], others, then),
             Qualifier::Zip(_, zipped) => {
                 let generators =
                     zipped.iter().filter_map(|q| if let Qualifier::Generator(g) = q { Some(g) } else { None });
-                self.generators(output, &generators.collect::<Vec<_>>(), others, rest, built)
+                self.generators(output, &generators.collect::<Vec<_>>(), others, then)
             }
         })
     }
 
-    fn proceed(&mut self, line: Line, rest: &Rest, built: Option<Expr<'a>>) -> Expr<'a> {
+    fn proceed(&mut self, line: Line, Then { rest, built }: Then<'_, 'a>) -> Expr<'a> {
         match rest {
             Rest::Done(Some(tail)) => self.read(*tail),
             Rest::Done(None) => built.unwrap_or_else(|| self.literal(Term::Nil)),
@@ -115,7 +120,7 @@ impl<'a> Lowerer<'a> {
         self.apply(line, Op::Call(Callee::Local(id)), arguments)
     }
 
-    fn element(&mut self, output: Output<'a>, rest: &Rest, built: Option<Expr<'a>>) -> Expr<'a> {
+    fn element(&mut self, output: Output<'a>, Then { rest, built }: Then<'_, 'a>) -> Expr<'a> {
         let mut parts = match (output.template, built) {
             (Template::Binary(template), Some(built)) => {
                 let longer = match &template.kind {
@@ -125,7 +130,7 @@ impl<'a> Lowerer<'a> {
                         self.concatenation(output.at, built, bits)
                     }
                 };
-                return self.proceed(output.line, rest, Some(longer));
+                return self.proceed(output.line, Then { rest, built: Some(longer) });
             }
             (Template::Map(fields), _) => {
                 fields.iter().enumerate().map(|(i, field)| self.pair(field, i == 0)).collect()
@@ -133,7 +138,7 @@ impl<'a> Lowerer<'a> {
             (Template::List(elements), _) => self.side_by_side(elements, Self::result),
             (Template::Binary(_), None) => unreachable!("a binary comprehension starts from an empty binary"),
         };
-        parts.push(self.proceed(output.line, rest, None));
+        parts.push(self.proceed(output.line, Then { rest, built: None }));
         self.list(&parts)
     }
 
@@ -153,8 +158,7 @@ impl<'a> Lowerer<'a> {
         output: Output<'a>,
         filter: &'a ast::Expr,
         qualifiers: &'a [Qualifier],
-        rest: &Rest,
-        built: Option<Expr<'a>>,
+        then: Then<'_, 'a>,
     ) -> Expr<'a> {
         if let ExprKind::Match(pattern, value) = &filter.kind
             && self.options.release >= Release::Otp29
@@ -163,15 +167,15 @@ impl<'a> Lowerer<'a> {
             let value = self.opaque(value);
             let binding =
                 self.match_value(filter.at.generated(), pattern, value, Binding::Shadowing, Failure::Badmatch);
-            let inner = self.after_generator(output, &qualifiers[1..], rest, built);
+            let inner = self.after_generator(output, self.place(output.at), &qualifiers[1..], then);
             return self.sequence(&[binding, inner]);
         }
         let at = self.place(filter.at);
         if self.declared.is_guard_test(filter) {
-            return self.guarded(output, [at; 2], qualifiers, rest, built);
+            return self.guarded(output, [at; 2], qualifiers, then);
         }
         let (line, test) = (self.line(at), self.expr(filter));
-        let (kept, skipped) = (self.qualifiers(output, &qualifiers[1..], rest, built), self.proceed(line, rest, built));
+        let (kept, skipped) = (self.qualifiers(output, &qualifiers[1..], then), self.proceed(line, then));
         let [yes, no] = [true, false].map(|value| Pattern::Literal(self.term(value)));
         let (subjects, clauses) =
             (self.slice(&[test]), self.slice(&[Clause { at, ..self.clause(yes, kept) }, self.clause(no, skipped)]));
@@ -185,19 +189,19 @@ impl<'a> Lowerer<'a> {
         }))
     }
 
-    /// The guard tests after a generator count as the guard of its clause, which stands where the comprehension does.
+    /// The guard tests after a generator count as the guard of its clause.
     fn after_generator(
         &mut self,
         output: Output<'a>,
+        clause_at: Location,
         qualifiers: &'a [Qualifier],
-        rest: &Rest,
-        built: Option<Expr<'a>>,
+        then: Then<'_, 'a>,
     ) -> Expr<'a> {
         match qualifiers {
             [Qualifier::Filter(test), ..] if self.declared.is_guard_test(test) => {
-                self.guarded(output, [unwritten(), self.place(output.at)], qualifiers, rest, built)
+                self.guarded(output, [unwritten(), clause_at], qualifiers, then)
             }
-            _ => self.qualifiers(output, qualifiers, rest, built),
+            _ => self.qualifiers(output, qualifiers, then),
         }
     }
 
@@ -207,8 +211,7 @@ impl<'a> Lowerer<'a> {
         output: Output<'a>,
         [at, clause_at]: [Location; 2],
         mut qualifiers: &'a [Qualifier],
-        rest: &Rest,
-        built: Option<Expr<'a>>,
+        then: Then<'_, 'a>,
     ) -> Expr<'a> {
         let (mut tests, mut line) = (Exprs::new(), output.line);
         while let [Qualifier::Filter(test), others @ ..] = qualifiers
@@ -217,7 +220,7 @@ impl<'a> Lowerer<'a> {
             tests.push(self.guard_test(test));
             (qualifiers, line) = (others, self.line(test.at));
         }
-        let (kept, skipped) = (self.qualifiers(output, qualifiers, rest, built), self.proceed(line, rest, built));
+        let (kept, skipped) = (self.qualifiers(output, qualifiers, then), self.proceed(line, then));
         let guards = self.slice(&[self.slice(&tests)]);
         let clauses =
             self.slice(&[Clause { at: clause_at, guards, ..Clause::new(&[], kept) }, Clause::new(&[], skipped)]);
@@ -230,11 +233,10 @@ impl<'a> Lowerer<'a> {
         output: Output<'a>,
         generators: &[&'a ast::Generator],
         others: &'a [Qualifier],
-        rest: &Rest,
-        built: Option<Expr<'a>>,
+        then: Then<'_, 'a>,
     ) -> Expr<'a> {
         let sources = generators.iter().map(|generator| self.scoped(|this| this.source(generator)));
-        let arguments: Exprs = sources.chain(built).collect();
+        let arguments: Exprs = sources.chain(then.built).collect();
         let kind = match (output.is_binary(), generators.len() > 1) {
             (false, false) => "lc",
             (false, true) => "zlc",
@@ -247,7 +249,7 @@ impl<'a> Lowerer<'a> {
         self.function(id).name.name = self.enclosing.recursive_name(&kind, arguments.len());
         self.nested(id, |this| {
             let itself = this.scope.define(Atom::UNDERSCORE, Meaning::Function(id));
-            this.generator_clauses(Output { line, ..output }, itself, generators, others, rest)
+            this.generator_clauses(Output { line, ..output }, itself, generators, others, then.rest)
         });
         self.apply(line, Op::Call(Callee::Local(id)), &arguments)
     }
@@ -289,7 +291,9 @@ impl<'a> Lowerer<'a> {
         let mut head = self.open_head(Binding::Shadowing);
         let sources: SmallVec<[Source; 2]> = generators.iter().map(|g| self.source_patterns(&mut head, g)).collect();
         let next = Rest::Next(itself, sources.iter().map(|source| source.tail.1).collect());
-        let body = self.after_generator(output, others, &next, built);
+        // erlc joins the comparisons of repeated variables to the guard, and then cannot tell that it is false.
+        let guard_at = if head.same.is_empty() { self.place(output.at) } else { unwritten() };
+        let body = self.after_generator(output, guard_at, others, Then { rest: &next, built });
         let taken = clause(self, sources.iter().map(|source| source.taken).collect(), body);
         // erlc says nothing of a binary generator's pattern that cannot match.
         let is_binary = generators.iter().all(|generator| matches!(generator.pattern, GeneratorPattern::Binary(_)));
@@ -299,10 +303,10 @@ impl<'a> Lowerer<'a> {
 
         if sources.iter().any(|source| !source.generator.strict) {
             let (patterns, same) = self.skipped(&sources, &head);
-            let body = self.proceed(line, &next, built);
+            let body = self.proceed(line, Then { rest: &next, built });
             clauses.push(Clause { same, ..clause(self, patterns, body) });
         }
-        let body = self.proceed(line, rest, built);
+        let body = self.proceed(line, Then { rest, built });
         clauses.push(clause(self, sources.iter().map(|source| self.exhausted(source.generator)).collect(), body));
         if let [source] = &sources[..]
             && source.generator.strict

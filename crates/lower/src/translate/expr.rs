@@ -12,17 +12,6 @@ use crate::nodes::{Exprs, Nodes, literals};
 use crate::ops::Line;
 use crate::tree::{Expr, Op};
 
-/// The elements of `[A, B | Tail]`, and last its tail.
-pub(super) fn list_parts(list: &ast::Expr) -> impl Iterator<Item = &ast::Expr> {
-    let mut rest = Some(list);
-    std::iter::from_fn(move || {
-        let list = rest.take()?;
-        let ExprKind::Cons(head, tail) = &list.kind else { return Some(list) };
-        rest = Some(tail);
-        Some(head)
-    })
-}
-
 impl<'a> Lowerer<'a> {
     pub(super) fn expr(&mut self, expr: &'a ast::Expr) -> Expr<'a> {
         self.nodes += 1;
@@ -47,10 +36,10 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn compound(&mut self, expr: &'a ast::Expr) -> Expr<'a> {
+    pub(super) fn compound(&mut self, expr: &'a ast::Expr) -> Expr<'a> {
         match &expr.kind {
             ExprKind::Cons(..) => {
-                let parts = self.arguments(list_parts(expr));
+                let parts = self.arguments(expr.heads_and_tail());
                 self.list(&parts)
             }
             ExprKind::Tuple(elements) => {
@@ -59,15 +48,21 @@ impl<'a> Lowerer<'a> {
             }
             ExprKind::Map(base, fields) => self.map(expr.at, base.as_deref(), fields),
             ExprKind::Binary(segments) => self.binary(expr.at, None, segments),
-            ExprKind::Record(record) => self.record(expr.at, record),
-            ExprKind::RecordField(base, name, field) => self.record_field(base, *name, *field),
-            ExprKind::RecordIndex(name, field) => self.record_index(*name, *field),
+            ExprKind::Record(_) | ExprKind::RecordField(..) | ExprKind::RecordIndex(..) => {
+                self.record_expr(expr).unwrap_or_else(|| self.malformed(expr.at, "an undefined record or field"))
+            }
             ExprKind::Match(pattern, value) => self.match_expr(expr.at, pattern, value),
             ExprKind::UnaryOp(op, operand) => {
                 let operand = self.expr(operand);
                 self.call_named(expr.at, Atom::ERLANG, op.atom(), &[operand])
             }
             ExprKind::BinaryOp(op, left, right) => self.binary_op(expr.at, *op, left, right),
+            ExprKind::Call(_, arguments)
+                if arguments.len() == 2
+                    && let Some(lowered) = self.record_expr(expr) =>
+            {
+                lowered
+            }
             ExprKind::Call(callee, arguments) => self.call(expr.at, callee, arguments),
             ExprKind::Block(body) => self.steps(body, Self::expr),
             ExprKind::If(clauses) => self.if_expr(expr.at, clauses),

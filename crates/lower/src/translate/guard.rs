@@ -1,6 +1,6 @@
 //! Guards.
 
-use erl_parse::ast::{self, ExprKind};
+use erl_parse::ast;
 
 use super::Lowerer;
 use crate::nodes::Nodes;
@@ -12,12 +12,9 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn guard_test(&mut self, test: &'a ast::Expr) -> Expr<'a> {
-        if let ExprKind::Call(callee, arguments) = &test.kind
-            && let Some(modern) = self.declared.modern_test(callee, arguments.len())
-        {
-            let lowered = self.arguments(arguments);
-            return self.call_erlang(test.at, modern, arguments, &lowered);
+        match self.declared.modernised(test) {
+            Some(modern) => self.expr(self.arena.tests.alloc(modern)),
+            None => self.expr(test),
         }
-        self.expr(test)
     }
 }

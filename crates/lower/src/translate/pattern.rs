@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 use term::{Atom, Term, recurse};
 
 use super::Lowerer;
-use super::expr::list_parts;
 use super::scope::{Local, Meaning};
 use crate::nodes::Nodes;
 use crate::tree::{Clause, Expr, Pattern, Var};
@@ -60,7 +59,7 @@ impl<'a> Lowerer<'a> {
     fn compound_pattern(&mut self, head: &mut Head<'a>, pattern: &'a ast::Expr) -> Pattern<'a> {
         match &pattern.kind {
             ExprKind::Cons(..) => {
-                let parts: SmallVec<[_; 8]> = list_parts(pattern).map(|part| self.pattern(head, part)).collect();
+                let parts: SmallVec<[_; 8]> = pattern.heads_and_tail().map(|part| self.pattern(head, part)).collect();
                 parts.into_iter().rev().reduce(|tail, head| self.cons_pattern(head, tail)).expect("a list has a tail")
             }
             ExprKind::Tuple(elements) => {
@@ -84,9 +83,7 @@ impl<'a> Lowerer<'a> {
                     prefix.into_iter().rfold(rest, |tail, head| self.cons_pattern(Pattern::Literal(head), tail))
                 })
             }
-            ExprKind::RecordIndex(name, field) => {
-                self.record_index(*name, *field).as_literal().map_or(Pattern::Never, Pattern::Literal)
-            }
+            ExprKind::RecordIndex(..) => self.compound(pattern).as_literal().map_or(Pattern::Never, Pattern::Literal),
             _ => self.constant(pattern).map_or(Pattern::Never, Pattern::Literal),
         }
     }

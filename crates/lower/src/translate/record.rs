@@ -1,66 +1,86 @@
-//! Records: tuple records become tuple operations, and native records keep their own.
+//! Records: the core tree for what tuple records expand to, and for native records, which keep their own operations.
 
 use diagnostic::Location;
-use erl_parse::ast::{self, Attribute, ExprKind, Form, Name, RecordName};
+use erl_parse::ast::{self, Attribute, ExprKind, Form, RecordName};
 use term::{Atom, Term, atom};
 
 use super::Lowerer;
 use super::pattern::Head;
-use crate::declarations::Initial;
 use crate::nodes::{Exprs, Nodes};
 use crate::ops::{Line, RecordId, Test};
+use crate::records::{Expansion, Initial, Shape, as_record_test};
 use crate::tree::{Expr, Failure, NativeRecord, Op, Pattern};
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn record(&mut self, at: Location, record: &'a ast::Record) -> Expr<'a> {
-        let lowered = match (self.declared.native_record(record.name), &record.base) {
-            (Some(id), _) => self.native_record(at, id, record),
-            (None, None) => self.new_tuple_record(at, record),
-            (None, Some(base)) => self.updated_tuple_record(base, record),
-        };
-        lowered.unwrap_or_else(|| self.malformed(at, "an undefined record or field"))
+    /// Lowers `expr`, if it is about a record and names only what is defined.
+    pub(super) fn record_expr(&mut self, expr: &'a ast::Expr) -> Option<Expr<'a>> {
+        if let Some(expansion) = self.declared.tuples.expand(expr) {
+            return Some(self.tuple_operation(expr.at, expansion));
+        }
+        match &expr.kind {
+            ExprKind::Record(record) => self.native_record(expr.at, self.declared.native_record(record.name)?, record),
+            ExprKind::RecordField(base, name, field) => {
+                let (id, value) = (self.declared.native_record(*name)?, self.expr(base));
+                Some(self.apply(self.line(leftmost(base)), Op::RecordField(id, field.atom), &[value]))
+            }
+            ExprKind::Call(callee, arguments) => {
+                let (subject, name) = as_record_test(callee, arguments)?;
+                let module = match self.declared.native_record(RecordName::Local(name))? {
+                    RecordId::External(module, _) => module,
+                    _ => self.declared.module,
+                };
+                let arguments = [self.expr(subject), self.literal(module), self.literal(name)];
+                Some(self.call_remote(Line::NONE, Atom::ERLANG, atom!("is_record"), &arguments))
+            }
+            _ => None,
+        }
     }
 
-    fn new_tuple_record(&mut self, at: Location, record: &'a ast::Record) -> Option<Expr<'a>> {
-        let layout = self.declared.tuple_record(record.name)?;
-        let (tag, initials) = (layout.tag, layout.initials(&record.fields)?);
+    fn tuple_operation(&mut self, at: Location, expansion: Expansion<'a>) -> Expr<'a> {
+        match expansion {
+            Expansion::Constant(value) => self.literal(value),
+            Expansion::Tuple(initials) => self.new_tuple(at, &initials),
+            Expansion::Element(tuple, shape, index) => {
+                let (at, tuple) = (leftmost(tuple), self.expr(tuple));
+                let Some(shape) = shape else {
+                    return self.call_named(at, Atom::ERLANG, atom!("element"), &[self.literal(index + 1), tuple]);
+                };
+                self.written(at, self.apply(self.line(at), Op::Element(index), &[self.checked(at, shape, tuple)]))
+            }
+            Expansion::Update(tuple, shape, elements, at) => {
+                let values = self.arguments(elements.iter().map(|&(_, value)| value).chain([tuple]));
+                let checked = self.checked(at, shape, values[elements.len()]);
+                if elements.is_empty() {
+                    return checked;
+                }
+                let pairs = elements.iter().zip(values).flat_map(|(&(index, _), value)| [self.literal(index), value]);
+                let arguments: Exprs = pairs.chain([checked]).collect();
+                self.written(at, self.apply(self.line(at), Op::UpdateTuple(shape.size), &arguments))
+            }
+            Expansion::Test(subject, Shape { tag, size }) => {
+                let subject = self.expr(subject);
+                self.test(Test::Tagged(tag, size), subject)
+            }
+        }
+    }
+
+    fn new_tuple(&mut self, at: Location, initials: &[Initial<'a>]) -> Expr<'a> {
         let given =
             initials.iter().filter_map(|initial| if let Initial::Given(value) = initial { Some(*value) } else { None });
         let mut given = self.arguments(given).into_iter();
-        let undefined = self.literal(Atom::UNDEFINED);
-        let mut elements = Exprs::from_elem(self.literal(tag), 1);
         let before = self.borrowed.replace(self.place(at));
-        elements.extend(initials.into_iter().filter_map(|initial| match initial {
+        let elements = initials.iter().filter_map(|initial| match *initial {
             Initial::Given(_) => given.next(),
             Initial::Default(default) => Some(self.scoped(|this| this.expr(default))),
-            Initial::Undefined => Some(undefined),
-        }));
+            Initial::Atom(atom) => Some(self.literal(atom)),
+        });
+        let elements: Exprs = elements.collect();
         self.borrowed = before;
-        Some(self.tuple(&elements))
+        self.tuple(&elements)
     }
 
-    fn updated_tuple_record(&mut self, base: &'a ast::Expr, record: &'a ast::Record) -> Option<Expr<'a>> {
-        let mut values = self.arguments(record.fields.iter().map(|field| &field.value).chain([base]));
-        let layout = self.declared.tuple_record(record.name)?;
-        let updated = layout.named(&record.fields)?;
-        let first = record.fields.iter().zip(&updated).min_by_key(|(_, (index, _))| *index);
-        let at = first.map_or(base.at, |(field, _)| field.at);
-        let line = self.line(at);
-        let checked = self.require_record(line, layout.tag, layout.size(), values.pop()?);
-        if updated.is_empty() {
-            return Some(checked);
-        }
-        let pairs = updated.iter().zip(values).flat_map(|(&(index, _), value)| [self.literal(index), value]);
-        Some(
-            self.written(
-                at,
-                self.apply(line, Op::UpdateTuple(layout.size()), &pairs.chain([checked]).collect::<Exprs>()),
-            ),
-        )
-    }
-
-    fn require_record(&self, line: Line, tag: Atom, size: u32, value: Expr<'a>) -> Expr<'a> {
-        self.apply(line, Op::Require(Test::Tagged(tag, size), Failure::BadRecord), &[value])
+    fn checked(&self, at: Location, Shape { tag, size }: Shape, value: Expr<'a>) -> Expr<'a> {
+        self.apply(self.line(at), Op::Require(Test::Tagged(tag, size), Failure::BadRecord), &[value])
     }
 
     fn native_record(&mut self, at: Location, id: RecordId, record: &'a ast::Record) -> Option<Expr<'a>> {
@@ -74,49 +94,6 @@ impl<'a> Lowerer<'a> {
         Some(self.written(at, self.apply(self.line(at), op, &arguments)))
     }
 
-    pub(super) fn record_field(&mut self, base: &'a ast::Expr, name: RecordName, field: Name) -> Expr<'a> {
-        let (at, value) = (leftmost(base), self.expr(base));
-        let line = self.line(at);
-        if let Some(id) = self.declared.native_record(name) {
-            return self.apply(line, Op::RecordField(id, field.atom), &[value]);
-        }
-        match self.declared.tuple_record(name).and_then(|layout| Some((layout, layout.index(field.atom)?))) {
-            Some((_, index)) if self.options.no_strict_record_tests => {
-                self.call_named(at, Atom::ERLANG, atom!("element"), &[self.literal(index + 1), value])
-            }
-            Some((layout, index)) => {
-                let checked = self.require_record(line, layout.tag, layout.size(), value);
-                self.written(at, self.apply(line, Op::Element(index), &[checked]))
-            }
-            None => self.malformed(field.at, "an undefined record or field"),
-        }
-    }
-
-    pub(super) fn record_index(&mut self, name: Atom, field: Name) -> Expr<'a> {
-        match self.declared.record_index(name, field.atom) {
-            Some(index) => self.literal(index),
-            None => self.malformed(field.at, "an undefined record or field"),
-        }
-    }
-
-    pub(super) fn is_record(&mut self, subject: Expr<'a>, name: Atom) -> Option<Expr<'a>> {
-        let record = RecordName::Local(name);
-        Some(match self.declared.native_record(record) {
-            Some(RecordId::External(module, name)) => self.is_native_record(subject, module, name),
-            Some(_) => self.is_native_record(subject, self.declared.module, name),
-            None => self.test(Test::Tagged(name, self.declared.tuple_record(record)?.size()), subject),
-        })
-    }
-
-    fn is_native_record(&self, subject: Expr<'a>, module: Atom, name: Atom) -> Expr<'a> {
-        self.call_remote(
-            Line::NONE,
-            Atom::ERLANG,
-            atom!("is_record"),
-            &[subject, self.literal(module), self.literal(name)],
-        )
-    }
-
     pub(super) fn record_pattern(&mut self, head: &mut Head<'a>, at: Location, record: &'a ast::Record) -> Pattern<'a> {
         if let Some(id) = self.declared.native_record(record.name) {
             let fields = self.each(&record.fields, |this, field| {
@@ -124,8 +101,7 @@ impl<'a> Lowerer<'a> {
             });
             return Pattern::Record(self.alloc((id, fields)));
         }
-        let layout = self.declared.tuple_record(record.name);
-        let Some((tag, size, fields)) = layout.and_then(|l| Some((l.tag, l.size(), l.matched(&record.fields)?))) else {
+        let Some((Shape { tag, size }, fields)) = self.declared.tuples.expand_pattern(record) else {
             self.malformed(at, "an undefined record or field");
             return Pattern::Never;
         };
