@@ -9,7 +9,7 @@ use beam_lib::listing::Listing;
 use compile::hosted::{Input, Returned};
 use compile::{Compiler, Options, Output, Parsed};
 use diagnostic::Problem;
-use erl_parse::abstract_format::{BadFormat, write_forms};
+use erl_parse::abstract_format::{BadFormat, Decoded, decode_forms, write_forms};
 use erl_parse::ast::Form;
 use term::external::{self, DecodeError, Fault, Writer};
 use term::{Atom, Release, Term, atom};
@@ -58,9 +58,8 @@ pub(crate) fn reply(request: Vec<u8>, ask: Ask) -> Vec<u8> {
 }
 
 fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
-    let request = external::decode(&bytes)?;
-    drop(bytes);
-    let Some([vm, Term::Atom(kind), input, options, debug_info]) = request.as_tuple() else { return Err(unreadable()) };
+    let (request, input) = external::decode_prefix(&bytes)?;
+    let Some([vm, Term::Atom(kind), options, debug_info]) = request.as_tuple() else { return Err(unreadable()) };
     let Some([release, name_encoding, features]) = vm.as_tuple() else { return Err(unreadable()) };
     let vm = Vm::new(ask, *name_encoding == atom!("latin1").into());
 
@@ -70,21 +69,20 @@ fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
     options.preset_features = features.elements().filter_map(switch).collect();
 
     let input = match kind.as_str() {
-        "file" => Input::File(input.to_text().ok_or_else(unreadable)?.into()),
+        "file" => Input::File(external::decode(input)?.to_text().ok_or_else(unreadable)?.into()),
         "forms" => Input::Forms(read_forms(input)?),
         "unchecked" => {
-            let forms = input.elements().filter_map(|form| forms::unchecked(form).transpose());
+            let forms = decoded(input)?.into_iter().filter_map(|form| forms::unchecked(form).transpose());
             Input::Unchecked(forms.collect::<Result<_, _>>()?)
         }
         _ => {
-            let listing = Listing::from_terms(&input.elements().cloned().collect::<Vec<_>>());
+            let listing = Listing::from_terms(&external::decode(input)?.elements().cloned().collect::<Vec<_>>());
             Input::Listing(listing.map_err(|error| Refusal::Unsupported(error.message))?)
         }
     };
     let is_vouched_for = matches!(input, Input::Unchecked(_) | Input::Listing(_));
     let debug_info = debug_info.as_binary().map(Vec::from);
-    // As terms, the forms take several times the memory of the tree.
-    drop(request);
+    drop((request, bytes));
 
     let compiler = Compiler::new(&vm);
     let mut parsed = compiler.begin(input, &options, debug_info);
@@ -107,10 +105,12 @@ fn switch(feature: &Term) -> Option<(Atom, bool)> {
     Some((*name, state.as_bool()?))
 }
 
-fn read_forms(forms: &Term) -> Result<Vec<Form>, Refusal> {
-    let forms = forms.to_vec().filter(|forms| !forms.is_empty());
-    let forms = forms.ok_or_else(|| Refusal::Malformed("there is no list of forms".into()))?;
-    Ok(forms.into_iter().map(Form::from_term).collect::<Result<_, _>>()?)
+fn decoded(forms: &[u8]) -> Result<Vec<Decoded>, Refusal> {
+    decode_forms(forms)?.ok_or_else(|| Refusal::Malformed("there is no list of forms".into()))
+}
+
+fn read_forms(forms: &[u8]) -> Result<Vec<Form>, Refusal> {
+    Ok(decoded(forms)?.into_iter().map(Decoded::into_form).collect::<Result<_, _>>()?)
 }
 
 /// Has the VM run a file's parse transforms. It keeps their errors and warnings.
@@ -121,7 +121,7 @@ fn transform(parsed: &mut Parsed, ask: Ask) -> Result<(), Refusal> {
     write_forms(parsed.forms(), &mut question);
     question.term(&Term::list(parsed.features().iter().copied().map(Term::from)));
     let answer = external::decode(&ask(&question.finish()).ok_or_else(unreadable)?)?;
-    parsed.transformed(answer.as_tuple().and_then(<[Term]>::first).map(read_forms).transpose()?);
+    parsed.transformed(answer.as_binary().map(read_forms).transpose()?);
     Ok(())
 }
 
@@ -157,8 +157,10 @@ mod tests {
 
     /// The reply to a module with a behaviour, which the server must ask about.
     fn reply_with(ask: Ask) -> String {
-        let call = "{{29, utf8, []}, forms, [{attribute, 1, module, m}, {attribute, 1, behaviour, b}], [binary], none}";
-        external::decode(&reply(external::encode(&compile::parse_term(call).unwrap()), ask)).unwrap().to_string()
+        let call =
+            ["{{29, utf8, []}, forms, [binary], none}", "[{attribute, 1, module, m}, {attribute, 1, behaviour, b}]"];
+        let request = call.map(|part| external::encode(&compile::parse_term(part).unwrap())).concat();
+        external::decode(&reply(request, ask)).unwrap().to_string()
     }
 
     #[test]

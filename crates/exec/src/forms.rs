@@ -3,12 +3,13 @@
 //! There an attribute may have any name and any value, since only a few mean anything to the code.
 
 use diagnostic::Location;
-use erl_parse::abstract_format::BadFormat;
+use erl_parse::abstract_format::{BadFormat, Decoded};
 use erl_parse::ast::{Attribute, Form, Spec};
 use term::{FunctionName, Term, atom};
 
 /// The form, unless it has no bearing on the module.
-pub(crate) fn unchecked(term: &Term) -> Result<Option<Form>, BadFormat> {
+pub(crate) fn unchecked(form: Decoded) -> Result<Option<Form>, BadFormat> {
+    let Decoded::Other(term) = &form else { return form.into_form().map(Some) };
     let (at, name, value) = match term.as_tuple() {
         Some([tag, at, Term::Atom(name), value]) if *tag == atom!("attribute").into() => (at, *name, value),
         Some([tag, ..]) if *tag == atom!("function").into() => return Form::from_term(term).map(Some),

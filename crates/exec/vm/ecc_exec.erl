@@ -109,8 +109,8 @@ request(#call{kind = Kind, input = Input, options = Options} = Call) ->
                                             {ok, Lists} <- [init:get_argument(Flag)], Name <- lists:append(Lists)],
     Vm = {list_to_integer(erlang:system_info(otp_release)), file:native_name_encoding(), Features},
     Plain = lists:map(fun plain/1, Options),
-    term_to_iovec({Vm, Kind, hidden(Call, fun ecc_exec_opaque:hide_in_forms/1, Input),
-                   hidden(Call, fun ecc_exec_opaque:hide_in_options/1, Plain), custom_debug_info(Options)}).
+    [term_to_iovec({Vm, Kind, hidden(Call, fun ecc_exec_opaque:hide_in_options/1, Plain), custom_debug_info(Options)}),
+     term_to_iovec(hidden(Call, fun ecc_exec_opaque:hide_in_forms/1, Input))].
 
 -spec hidden(#call{}, fun((term()) -> term()), term()) -> term().
 hidden(#call{hides_opaque = true}, Hide, Term) -> Hide(Term);
@@ -140,7 +140,7 @@ custom_debug_info(Options) ->
 answer({transform, Forms, Features}, #call{file = File, options = Options} = Call) ->
     Transformed = ecc_exec_transforms:run(Forms, File, [{features, Features} | Options]),
     Answer = case Transformed of
-                 {ok, New, _} -> {hidden(Call, fun ecc_exec_opaque:hide_in_forms/1, New)};
+                 {ok, New, _} -> term_to_binary(hidden(Call, fun ecc_exec_opaque:hide_in_forms/1, New));
                  {error, _, _} -> failed
              end,
     {Answer, Call#call{transformed = Transformed}};

@@ -86,6 +86,8 @@ impl Helper {
     ) -> Result<Helper, HelperError> {
         let mut command = erl_in(folder, installation)?;
         command.env("ERL_LIBS", env::join_paths(&path.libraries).map_err(io::Error::other)?);
+        // This spares the script that starts the VM its search.
+        command.env("ERL_ROOTDIR", &installation.root);
         let folders = |folders: &mut dyn Iterator<Item = _>| {
             Term::list(folders.map(|folder: &std::path::PathBuf| Term::string(&folder.to_string_lossy())))
         };

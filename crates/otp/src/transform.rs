@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use compile::Transformed;
 use diagnostic::{Location, Problem, Reason};
-use erl_parse::abstract_format::write_forms;
+use erl_parse::abstract_format::{decode_form, write_forms};
 use erl_parse::ast::Form;
 use term::external::{self, Writer};
 use term::{Atom, Term};
@@ -96,9 +96,9 @@ fn read_forms(forms: &Term, messages: &Term, before: Vec<Form>) -> Result<Vec<Fo
         if let Some(unchanged) = sent.as_i64().and_then(|position| before.get_mut(position as usize)?.take()) {
             return Ok(unchanged);
         }
-        let term = external::decode(sent.as_binary().unwrap_or_default());
-        let term = term.map_err(|error| HelperError::Reply(error).to_string())?;
-        let mut form = Form::from_term(&term).map_err(|bad| bad.to_string())?;
+        let decoded = decode_form(sent.as_binary().unwrap_or_default());
+        let decoded = decoded.map_err(|error| HelperError::Reply(error).to_string())?;
+        let mut form = decoded.into_form().map_err(|bad| bad.to_string())?;
         if let Form::Problem(problem) = &mut form {
             problem.message = messages.next().map(text).unwrap_or_default();
         }

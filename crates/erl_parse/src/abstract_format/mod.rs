@@ -3,6 +3,7 @@
 //! One traversal describes the format to a sink. Sinks build a term, stream the external term format, or look only at
 //! the locations.
 
+mod decode;
 mod describe;
 mod locations;
 mod read;
@@ -13,6 +14,8 @@ use term::Term;
 use term::external::Writer;
 
 use crate::ast::{Clause, Expr, Form, Type};
+#[doc(hidden)]
+pub use decode::{Decoded, decode_form, decode_forms};
 pub use read::BadFormat;
 use read::FromTerm;
 use sink::{Describe, TermBuilder};

@@ -13,13 +13,16 @@ mod read;
 mod write;
 pub mod zlib;
 
+#[doc(hidden)]
+pub use read::decode_part;
 pub use read::{DecodeError, Fault, decode, decode_prefix};
 pub use write::Writer;
 
 use crate::Term;
 
 /// The byte that opens each kind of term.
-mod tag {
+#[doc(hidden)]
+pub mod tag {
     pub const VERSION: u8 = 131;
     pub const RECORD: u8 = 67;
     pub const NEW_FLOAT: u8 = 70;

@@ -56,6 +56,11 @@ pub fn decode_prefix(bytes: &[u8]) -> Result<(Term, &[u8]), DecodeError> {
     }
 }
 
+/// The same for a term within another, which has no version before it.
+pub fn decode_part(bytes: &[u8]) -> Result<(Term, &[u8]), DecodeError> {
+    read(bytes, 0)
+}
+
 fn read(bytes: &[u8], start: usize) -> Result<(Term, &[u8]), DecodeError> {
     let mut reader = Reader { rest: &bytes[start..], pending: Vec::new() };
     match reader.term() {
