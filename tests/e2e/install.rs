@@ -7,7 +7,7 @@ use std::{env, fs};
 use pretty_assertions::assert_eq;
 
 use crate::build_tools::{BY_ECC, book};
-use crate::support::{Sandbox, run};
+use crate::support::{ECC, Sandbox, project_file, run};
 
 fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
@@ -83,4 +83,19 @@ fn there_are_completions_man_pages_and_examples() {
     assert!(sandbox.read("man1/ecc.1").contains(".TH ecc 1"));
     assert!(sandbox.read("man1/ecc-build.1").contains(r"\-\-watch"));
     assert!(sandbox.read("man1/ecc-compile.1").contains(r"\-Werror"));
+}
+
+#[test]
+fn from_the_archive_with_no_rust_and_no_erlang() {
+    let sandbox = Sandbox::new();
+    let mut release = Command::new(project_file("tools/release"));
+    let archive = run(release.arg("--pack").arg(&*ECC).arg(sandbox.path("a folder"))).ok();
+    run(sandbox.command("tar").args(["--strip-components=1", "-xzf", archive.trim()])).ok();
+    fs::copy(project_file("fixtures/hello.erl"), sandbox.path("hello.erl")).unwrap();
+    run(sandbox.command(sandbox.path("bin/ecc")).args(["compile", "hello.erl"]).env_clear().env("PATH", "")).ok();
+    assert!(sandbox.eval("hello:main()").starts_with("Hello from ecc!"));
+    assert!(sandbox.read("share/man/man1/ecc-compile.1").contains(".SH SYNOPSIS"));
+    for script in ["bash-completion/completions/ecc", "zsh/site-functions/_ecc", "fish/vendor_completions.d/ecc.fish"] {
+        assert!(sandbox.read(&format!("share/{script}")).contains("compile"), "{script}");
+    }
 }
