@@ -89,6 +89,26 @@ fn a_transform_that_fails_is_named() {
 }
 
 #[test]
+fn the_vm_ends_with_the_command_and_leaves_no_file() {
+    let (sandbox, _) = with_transform("io:put_chars(os:getpid()), Forms");
+    std::fs::create_dir(sandbox.path("scratch")).unwrap();
+    let mut compile = sandbox.command(&*ECC);
+    let vm = run(compile.args(["compile", "-pa", ".", "uses.erl"]).env("TMPDIR", sandbox.path("scratch"))).stderr;
+    assert!(!std::path::Path::new(&format!("/proc/{}", vm.parse::<u32>().unwrap())).exists());
+    assert_eq!(sandbox.path("scratch").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_vm_starts_with_the_users_boot_file_and_without_a_folder_for_its_own() {
+    let (sandbox, _) = with_transform(r#"io:put_chars(user, "ran"), Forms"#);
+    for (name, value) in [("ERL_AFLAGS", "-boot start_clean"), ("ERL_FLAGS", "-noshell"), ("TMPDIR", "/no/such/folder")]
+    {
+        let compiled = run(sandbox.command(&*ECC).args(["compile", "-pa", ".", "uses.erl"]).env(name, value));
+        assert_eq!((compiled.status, &*compiled.stderr), (0, "ran"), "{name}");
+    }
+}
+
+#[test]
 fn a_missing_transform_or_erl_is_explained() {
     let sandbox = Sandbox::with(&[("m.erl", "-module(m). -compile({parse_transform, absent}).")]);
     assert_eq!(sandbox.compile(&["m.erl"]).failed(), "m.erl: undefined parse transform 'absent'\n");

@@ -159,7 +159,7 @@ look_up(behaviour, Module) ->
 -spec malformed(#call{}, binary()) -> result().
 malformed(#call{transformed = {ok, Transformed, _}, file = File, options = Options} = Call, Cause) ->
     Forms = case Call of #call{kind = file} -> Transformed; #call{input = Input} -> Input end,
-    try erl_lint:module(Forms, File, Options) of
+    try erl_lint:module([_ | _] = Forms, File, Options) of
         {ok, _} -> fall_back(Call, Cause);
         {error, Errors, Warnings} -> ecc_exec_result:failed(Errors, Warnings, Options)
     catch

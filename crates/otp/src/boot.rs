@@ -4,25 +4,29 @@
 //! leaves out those that only `-eval` needs, and brings the helper along instead.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 
 use compile::Compiled;
 use tempfile::TempPath;
 use term::{Term, atom, external};
 
 use crate::installation::Installation;
+use crate::vm_flags::VmFlags;
 
 /// A transform that wants one of these has it loaded then.
 const NOT_NEEDED: [&str; 3] = ["erl_eval", "erl_lint", "erl_parse"];
 
-/// Writes OTP's own boot file, changed to load `helper` at its end.
-pub(crate) fn file(installation: &Installation, helper: Compiled) -> io::Result<TempPath> {
-    let original = installation.root.join("bin/no_dot_erlang.boot");
-    let script = fs::read(&original).ok().and_then(|bytes| changed(&external::decode(&bytes).ok()?, helper));
-    let script = script.ok_or_else(|| io::Error::other(format!("{} is missing or damaged", original.display())))?;
-    let mut file = tempfile::Builder::new().prefix("ecc-").suffix(".boot").tempfile()?;
-    file.write_all(&external::encode(&script))?;
-    Ok(file.into_temp_path())
+/// Writes OTP's own boot file, changed to load `helper` at its end. There is none if the user's flags say how to boot,
+/// or if no temporary file can be written.
+pub(crate) fn file(installation: &Installation, helper: Compiled) -> Option<TempPath> {
+    if VmFlags::from_environment(installation.release()?).choose_boot() {
+        return None;
+    }
+    let original = fs::read(installation.root.join("bin/no_dot_erlang.boot")).ok()?;
+    let script = changed(&external::decode(&original).ok()?, helper)?;
+    let mut file = tempfile::Builder::new().prefix("ecc-").suffix(".boot").tempfile().ok()?;
+    file.write_all(&external::encode(&script)).ok()?;
+    Some(file.into_temp_path())
 }
 
 fn changed(script: &Term, helper: Compiled) -> Option<Term> {

@@ -1,6 +1,6 @@
 %% Runs parse transforms for ecc in the user's VM. helper.rs describes the frames, transform.rs reads the replies.
 -module(ecc_helper).
--export([start/1]).
+-export([start/1, serve/4]).
 
 -type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
 -type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Descriptor :: binary(),
@@ -12,13 +12,19 @@
                 | {failed, [problem()]}
                 | {done, [Unchanged :: non_neg_integer() | Encoded :: binary()], Messages :: [binary()], [problem()]}.
 
+%% The way in for a lean VM, which boot.rs describes.
 -spec start([string()]) -> no_return().
 start([Output]) ->
     Port = open_port({fd, 0, list_to_integer(Output)}, [binary, eof, {packet, 4}]),
-    {BootFile, Front, Back, StandIn} = receive {Port, {data, Start}} -> binary_to_term(Start); {Port, eof} -> halt() end,
+    {BootFile, Arguments} = receive {Port, {data, Start}} -> binary_to_term(Start); {Port, eof} -> halt() end,
     _ = file:delete(BootFile),
     %% The real one brings a whole terminal with it, so it only runs if the user's flags ask for it.
     _ = whereis(user) =:= undefined andalso register(user, spawn(fun to_standard_error/0)),
+    apply(fun serve/4, [Port | Arguments]).
+
+-spec serve(port(), Front :: [file:filename()], Back :: [file:filename()], StandIn :: [{module(), binary()}]) ->
+          no_return().
+serve(Port, Front, Back, StandIn) ->
     %% As in erlc, stray modules in the current folder must not shadow real ones.
     _ = code:del_path("."),
     ok = code:add_pathsa(lists:reverse(Front)),

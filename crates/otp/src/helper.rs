@@ -95,10 +95,13 @@ impl Helper {
         let back = folders(&mut path.back.iter().chain(&path.output));
         let stand_in = server.map(exec::StandIn::modules).transpose()?.into_iter().flatten();
         let stand_in = Term::list(stand_in.map(|it| Term::tuple([it.module.into(), Term::binary(it.bytes)])));
-        let boot_file = boot::file(installation, compiled(SOURCE, installation)?)?;
+        let arguments = Term::list([front, back, stand_in]);
+        let Some(boot_file) = boot::file(installation, compiled(SOURCE, installation)?) else {
+            return Helper::serving(SOURCE, arguments, installation, command);
+        };
         command.args(["-mode", "minimal", "-noinput", "-nouser", "-boot"]).arg(boot_file.with_extension(""));
         command.args(["-run", "ecc_helper", "start", channel::OUTPUT]);
-        let start = Term::tuple([Term::binary(boot_file.as_os_str().as_encoded_bytes()), front, back, stand_in]);
+        let start = Term::tuple([Term::binary(boot_file.as_os_str().as_encoded_bytes()), arguments]);
         Helper::spawn(command, &start, Some(boot_file))
     }
 

@@ -61,6 +61,10 @@ impl VmFlags {
             .collect()
     }
 
+    pub(crate) fn choose_boot(&self) -> bool {
+        self.all().any(|(flag, _)| flag == "-boot" || flag == "-mode")
+    }
+
     fn all(&self) -> impl DoubleEndedIterator<Item = &Flag> {
         self.before.iter().chain(&self.after)
     }
