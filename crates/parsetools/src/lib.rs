@@ -3,7 +3,7 @@
 //! ```
 //! use parsetools::{Automaton, Grammar, Method};
 //!
-//! let grammar = Grammar::from_bnf(r#"sum ::= sum "+" NUMBER | NUMBER"#).unwrap();
+//! let grammar = Grammar::bnf(r#"sum ::= sum "+" NUMBER | NUMBER"#)?;
 //! let automaton = Automaton::new(&grammar, Method::Lalr)?;
 //! assert_eq!((automaton.state_count(), automaton.conflicts().count()), (5, 0));
 //!
@@ -23,6 +23,7 @@
 //! ```
 
 mod bnf;
+mod error;
 mod generated;
 mod grammar;
 mod leex;
@@ -34,9 +35,12 @@ mod tree;
 mod words;
 mod yecc;
 
+pub use diagnostic::{self, Location, Problem, Severity};
+pub use error::GrammarError;
 pub use generated::{Generated, Options};
 pub use grammar::Grammar;
 pub use leex::leex;
 pub use lr::{Automaton, Conflict, ConflictKind, Method, SyntaxError};
+pub use term::{self, Atom, Release, Term};
 pub use tree::{Node, Tree};
 pub use yecc::yecc;

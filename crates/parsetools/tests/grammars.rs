@@ -227,3 +227,43 @@ fn sentences_of_random_grammars_parse_back_to_their_derivations() {
     }
     assert!(checked > 1000, "only {checked} derivations were of any size");
 }
+
+#[test]
+fn ranges_are_written_out() {
+    for letters in [r#""a" | "b" | ... | "z""#, "'a'..'z'", "“a” | … | “z”", "[a-z_]"] {
+        let grammar =
+            bnf(&format!("name ::= letter | name letter | name digit\nletter ::= {letters}\ndigit ::= 0 | ... | 9"));
+        assert_eq!((parse(&grammar, "qz7"), lalr(&grammar).conflicts().count()), ("((q z) 7)".into(), 0), "{letters}");
+    }
+    assert_eq!(problems("s = 'z' | ... | 'a'"), ["1:11: ... must stand between two characters or numbers, in order"]);
+}
+
+#[test]
+fn textbooks_need_no_quotes() {
+    for (text, input, tree) in [
+        (
+            "<e> ::= <e> + <t> | <t>\n<t> ::= <t> * <f>\n  | <f>\n<f> ::= ( <e> ) | a | b | ... | z",
+            "a+(b)*q",
+            "(a + ((( b )) * q))",
+        ),
+        ("E → E+T | T\nT → T*F | F\nF → (E) | id", "id*id+id", "((id * id) + id)"),
+        ("S -> aSb | ε", "aabb", "(a (a () b) b)"),
+        (
+            "<s> ::= if <n> <= <n> then <s> | x := <n> {(+ | -) <n>} ;\n<n> ::= (0 | 1)+",
+            "if 1 <= 0 then x := 1-0;",
+            "(if 1 <= 0 then (x := 1 - 0 ;))",
+        ),
+    ] {
+        assert_eq!(parse(&bnf(text), input), tree);
+    }
+    assert_eq!(Grammar::bnf("<s> ::= a <typo>").unwrap_err().to_string(), "1:11: symbol typo is undefined");
+}
+
+#[test]
+fn the_columns_of_a_trace_line_up() {
+    let (grammar, mut trace) =
+        (bnf("<a rather long name> ::= <a rather long name> '+' NUMBER | NUMBER"), String::new());
+    lalr(&grammar).trace("1 + 2", &mut trace).unwrap();
+    let columns = |line: &str| (line.find("  0"), line.find('•'));
+    assert!(trace.lines().all(|line| columns(line) == columns(&trace)), "{trace}");
+}

@@ -5,12 +5,14 @@
 //! helper that all its uses share.
 
 mod syntax;
+mod textbook;
 mod tokens;
 
 use diagnostic::{Location, Problem};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
+use crate::GrammarError;
 use crate::generated::{self, has_errors};
 use crate::grammar::{Declaration, Grammar, Rule};
 use crate::limits::{Budget, Limited};
@@ -45,8 +47,22 @@ impl Grammar {
     /// # Errors
     /// A syntax error, or each undefined and non-terminating symbol; followed by the warnings.
     pub fn from_bnf(text: &str) -> Result<Grammar, Vec<Problem>> {
-        let mut expander = Expander::default();
-        let tokens = tokens::scan(text).map_err(|problem| vec![*problem])?;
+        let quoted = || Grammar::from_words(tokens::scan(text));
+        match tokens::scan_unquoted(text) {
+            // The marks that end rules in other dialects would be terminals.
+            Some(tokens) if text.trim_end().ends_with([';', '.']) => quoted().or_else(|_| Grammar::from_words(tokens)),
+            Some(tokens) => Grammar::from_words(tokens),
+            None => quoted(),
+        }
+    }
+
+    /// Like [`from_bnf`](Self::from_bnf), with an error that `?` can pass on.
+    pub fn bnf(text: &str) -> Result<Grammar, GrammarError> {
+        Grammar::from_bnf(text).map_err(GrammarError::from)
+    }
+
+    fn from_words(tokens: Result<Vec<tokens::Token<'_>>, Box<Problem>>) -> Result<Grammar, Vec<Problem>> {
+        let (mut expander, tokens) = (Expander::default(), tokens.map_err(|problem| vec![*problem])?);
         let definitions = syntax::read(&tokens, &mut expander.problems).map_err(|problem| vec![*problem])?;
         expander.define(&definitions).map_err(|problem| vec![*problem])?;
         let mut problems = std::mem::take(&mut expander.problems);

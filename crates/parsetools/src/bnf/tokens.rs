@@ -2,6 +2,7 @@
 
 use diagnostic::{Location, Problem};
 
+use super::textbook;
 use crate::offsets::Offsets;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +12,7 @@ pub(super) enum Kind {
     Literal(String),
     Empty,
     Define,
+    Ellipsis,
     /// One of `|()[]{}?*+`, or `;` for the end of a rule.
     Mark(char),
     End,
@@ -33,6 +35,22 @@ const QUOTES: [(&[char], &[char]); 4] =
     [(&['"'], &['"']), (&['\''], &['\'']), (&['“', '”', '„'], &['”', '“', '"']), (&['‘', '’', '`'], &['’', '\'', '`'])];
 
 pub(super) fn scan(text: &str) -> Result<Vec<Token<'_>>, Box<Problem>> {
+    textbook::expand_ranges(words(text, |first, text, _| word(first, text))?)
+}
+
+/// The words of a grammar whose terminals have no quotes, if it looks like one: with `<names>` or arrows.
+pub(super) fn scan_unquoted(text: &str) -> Option<Result<Vec<Token<'_>>, Box<Problem>>> {
+    let tokens = words(text, unquoted_word).ok()?;
+    let [head, define, ..] = &tokens[..] else { return None };
+    let is_textbook = head.text.starts_with(['<', '⟨']) || ["->", "→", "⟶"].contains(&define.text);
+    (is_textbook && define.kind == Kind::Define).then(|| textbook::expand_ranges(tokens).map(textbook::find_terminals))
+}
+
+type Word = Result<(Option<Kind>, usize), String>;
+
+/// `word` is also given the words that stand before it on its line.
+fn words(text: &str, word: impl Fn(char, &str, &[Token]) -> Word) -> Result<Vec<Token<'_>>, Box<Problem>> {
+    let mut line_start = 0;
     let (mut tokens, mut offsets, mut rest) = (Vec::new(), Offsets::new(text), text);
     loop {
         let start = rest.trim_start();
@@ -42,14 +60,21 @@ pub(super) fn scan(text: &str) -> Result<Vec<Token<'_>>, Box<Problem>> {
             tokens.push(Token { kind: Kind::End, text: "", at, follows_space, starts_line });
             return Ok(tokens);
         };
-        let (kind, length) = word(first, start).map_err(|message| Problem::error("syntax_error", message).at(at))?;
+        line_start = if starts_line { tokens.len() } else { line_start };
+        if let Some((ranges, length)) = character_class(start) {
+            tokens.extend(ranges.into_iter().map(|(kind, text)| Token { kind, text, at, follows_space, starts_line }));
+            rest = &start[length..];
+            continue;
+        }
+        let (kind, length) = word(first, start, &tokens[line_start..])
+            .map_err(|message| Problem::error("syntax_error", message).at(at))?;
         tokens.extend(kind.map(|kind| Token { kind, text: &start[..length], at, follows_space, starts_line }));
         rest = &start[length..];
     }
 }
 
 /// The word that a text starts with, unless it means nothing, and its length.
-fn word(first: char, text: &str) -> Result<(Option<Kind>, usize), String> {
+fn word(first: char, text: &str) -> Word {
     if let Some((open, close)) = COMMENTS.iter().find(|(open, _)| text.starts_with(open)) {
         let length = text[open.len()..].find(close).map(|inside| open.len() + inside + close.len());
         return Ok((None, length.or((*close == "\n").then_some(text.len())).ok_or(format!("{open} has no {close}"))?));
@@ -64,7 +89,10 @@ fn word(first: char, text: &str) -> Result<(Option<Kind>, usize), String> {
     let kind = match first {
         // ISO's EBNF puts commas between the symbols of a sequence.
         ',' => None,
-        '.' if text.starts_with("..") => return Err("ranges are not supported; list the alternatives".into()),
+        '.' if text.starts_with("..") => {
+            return Ok((Some(Kind::Ellipsis), text.len() - text.trim_start_matches('.').len()));
+        }
+        '…' | '⋯' => return Ok((Some(Kind::Ellipsis), first.len_utf8())),
         '.' => Some(Kind::Mark(';')),
         '|' | '(' | ')' | '[' | ']' | '{' | '}' | '?' | '*' | '+' | ';' => Some(Kind::Mark(first)),
         '<' | '⟨' => {
@@ -78,6 +106,63 @@ fn word(first: char, text: &str) -> Result<(Option<Kind>, usize), String> {
         _ => return Err(format!("unexpected {first} (U+{:04X}); put a terminal in quotes", u32::from(first))),
     };
     Ok((kind, 1))
+}
+
+/// Here only the second word of a line defines, and signs that mean nothing else are terminals.
+fn unquoted_word(first: char, text: &str, before: &[Token]) -> Word {
+    let is_name = |text: &str| {
+        text.starts_with(['<', '⟨'])
+            && text.chars().nth(1).is_some_and(char::is_alphabetic)
+            && word(text.chars().next().unwrap_or('<'), text).is_ok()
+    };
+    let is_quote = |sign: char| QUOTES.iter().any(|(openers, _)| openers.contains(&sign));
+    let is_comment = COMMENTS.iter().any(|(open, _)| text.starts_with(open) && (open.len() == 2 || before.is_empty()));
+    let is_define =
+        matches!(before, [Token { kind: Kind::Name(_), .. }]) && DEFINE.iter().any(|it| text.starts_with(it));
+    if is_quote(first) {
+        return Err("a quote".into());
+    }
+    if is_comment
+        || is_define
+        || is_name(text)
+        || is_name_character(first)
+        || "|()[]{}…⋯".contains(first)
+        || text.starts_with("...")
+    {
+        return word(first, text);
+    }
+    let ends = |&(at, sign): &(usize, char)| {
+        sign.is_whitespace()
+            || is_name_character(sign)
+            || is_quote(sign)
+            || "|()[]{}".contains(sign)
+            || is_name(&text[at..])
+    };
+    let signs = &text[..text.char_indices().skip(1).find(ends).map_or(text.len(), |(at, _)| at)];
+    Ok((Some(if let "*" | "+" | "?" = signs { Kind::Mark(first) } else { Kind::Literal(signs.into()) }), signs.len()))
+}
+
+/// `[a-z0-9_]` as a group of ranges, and its length.
+fn character_class(text: &str) -> Option<(Vec<(Kind, &str)>, usize)> {
+    let inside = text.strip_prefix('[')?.split(|sign: char| !sign.is_alphanumeric() && !"-_".contains(sign)).next()?;
+    let (signs, mut words) = (inside.chars().collect::<Vec<_>>(), Vec::new());
+    let (mut rest, literal) = (&signs[..], |sign: &char| (Kind::Literal(sign.to_string()), inside));
+    while !rest.is_empty() {
+        words.push(if words.is_empty() { (Kind::Mark('('), "(") } else { (Kind::Mark('|'), "|") });
+        rest = match rest {
+            [first, '-', last, rest @ ..] => {
+                words.extend([literal(first), (Kind::Mark('|'), "|"), (Kind::Ellipsis, "-"), literal(last)]);
+                rest
+            }
+            [sign @ '_', rest @ ..] => {
+                words.push(literal(sign));
+                rest
+            }
+            _ => return None,
+        };
+    }
+    words.push((Kind::Mark(')'), ")"));
+    (inside.contains('-') && text[1 + inside.len()..].starts_with(']')).then_some((words, inside.len() + 2))
 }
 
 fn is_name_character(character: char) -> bool {

@@ -3,6 +3,7 @@
 use std::fmt::{self, Write};
 
 use diagnostic::Location;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Action, Automaton};
 use crate::grammar::{END, Symbol};
@@ -63,7 +64,14 @@ impl<'g> Automaton<'g> {
 
     /// Like [`Automaton::parse`], and appends a line for each step to `trace`: the action, the stack and the input.
     pub fn trace(&self, text: &str, trace: &mut String) -> Result<Tree<'g>, SyntaxError> {
-        self.run(&self.grammar.words(text), Some(trace))
+        let mut steps = Vec::new();
+        let parsed = self.run(&self.grammar.words(text), Some(&mut steps));
+        let [first, second] = [0, 1].map(|column| steps.iter().map(|step| step[column].width()).max().unwrap_or(0));
+        for [action, stack, input] in &steps {
+            let gaps = [first - action.width(), second - stack.width()].map(|width| " ".repeat(width));
+            _ = writeln!(trace, "{}", format!("{action}{}  {stack}{} • {input}", gaps[0], gaps[1]).trim_end());
+        }
+        parsed
     }
 
     /// Parses tokens, each of which is the name of a terminal, with or without its quotes, and a text for the tree.
@@ -74,7 +82,7 @@ impl<'g> Automaton<'g> {
         self.run(&self.grammar.named_words(tokens), None)
     }
 
-    fn run(&self, mut words: &[Word], mut trace: Option<&mut String>) -> Result<Tree<'g>, SyntaxError> {
+    fn run(&self, mut words: &[Word], mut trace: Option<&mut Vec<[String; 3]>>) -> Result<Tree<'g>, SyntaxError> {
         let grammar = self.grammar;
         let mut stack = vec![Frame { symbol: END, state: 0, first_orphan: 0 }];
         let (mut nodes, mut orphans) = (Vec::new(), Vec::new());
@@ -86,7 +94,7 @@ impl<'g> Automaton<'g> {
             };
             while let Some(action) = self.states[stack[stack.len() - 1].state].action(terminal) {
                 if let Some(trace) = &mut trace {
-                    self.describe_step(trace, action, &stack, words);
+                    trace.push(self.describe_step(action, &stack, words));
                 }
                 if let Action::Shift(state) = action {
                     stack.push(Frame { symbol: terminal, state, first_orphan: orphans.len() });
@@ -139,7 +147,8 @@ impl<'g> Automaton<'g> {
         SyntaxError { location: word.at, found, expected: expected.map(name).collect(), is_endless }
     }
 
-    fn describe_step(&self, trace: &mut String, action: Action, stack: &[Frame], words: &[Word]) {
+    /// The action, the stack and the input.
+    fn describe_step(&self, action: Action, stack: &[Frame], words: &[Word]) -> [String; 3] {
         let grammar = self.grammar;
         let action = match action {
             Action::Shift(_) => format!("shift {}", grammar.name(words[0].terminal.unwrap_or(END))),
@@ -151,7 +160,6 @@ impl<'g> Automaton<'g> {
         let bottom = if hidden > 0 { "…" } else { "0" };
         let input = words.iter().take(TRACED_SYMBOLS).map(|word| word.text.replace('\n', "\\n"));
         let input: Vec<_> = input.chain((words.len() > TRACED_SYMBOLS + 1).then(|| "…".into())).collect();
-        let line = format!("{action:36}  {bottom}{} • {}", frames.collect::<String>(), input.join(" "));
-        _ = writeln!(trace, "{}", line.trim_end());
+        [action, bottom.to_owned() + &frames.collect::<String>(), input.join(" ")]
     }
 }

@@ -36,6 +36,11 @@ fn load(text: &str, problems: &mut Vec<Problem>) -> Option<(File, Checked)> {
 }
 
 impl Grammar {
+    /// Like [`from_yrl`](Self::from_yrl), with an error that `?` can pass on.
+    pub fn yrl(text: &str) -> Result<Grammar, crate::GrammarError> {
+        Grammar::from_yrl(text).map_err(crate::GrammarError::from)
+    }
+
     /// Reads the rules and precedences of a `.yrl` file.
     ///
     /// # Errors
