@@ -9,7 +9,7 @@ use term::Term;
 /// A file that cannot be read, bad syntax, or a term that does not fit the Rust type.
 ///
 /// It prints as `file:line:column: key.path: message`, without the parts that are unknown.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Error(Box<Problem>);
 
 impl Error {
@@ -32,6 +32,13 @@ impl From<Box<Problem>> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+/// The message, since that is what `unwrap` and `main` show.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

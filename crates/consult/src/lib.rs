@@ -26,17 +26,20 @@ pub mod json;
 mod locate;
 mod names;
 mod ser;
+mod wide;
 
 use std::path::Path;
 
-use diagnostic::Problem;
+pub use diagnostic::{self, Location, Problem, Severity};
 use erl_parse::ast::Expr;
-use erl_scan::{Scanner, Source, Tokens};
+use erl_scan::{Scanner, Source, Token, TokenKind, Tokens};
 pub use error::Error;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use term::Term;
+use serde_json::Value;
 use term::print::Format;
+pub use term::{self, Atom, Term};
 
 /// The terms of the file at `path`. Like `file:consult/1`.
 pub fn file(path: impl AsRef<Path>) -> Result<Vec<Term>, Error> {
@@ -88,13 +91,41 @@ pub fn to_term<T: Serialize + ?Sized>(value: &T) -> Result<Term, Error> {
 
 /// `value` as a file of one term, like `sys.config`.
 pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
-    Ok(print([&to_term(value)?]))
+    Ok(wide::print(&to_term(value)?, &strings_in(value)))
 }
 
 /// `value` as a file with a term for each field or element, like `rebar.config`.
 pub fn to_string_per_entry<T: Serialize + ?Sized>(value: &T) -> Result<String, Error> {
     let term = to_term(value)?;
-    Ok(print(term.to_vec().unwrap_or_else(|| vec![&term])))
+    let strings = strings_in(value);
+    Ok(term.to_vec().unwrap_or_else(|| vec![&term]).into_iter().map(|entry| wide::print(entry, &strings)).collect())
+}
+
+/// In a term, they can no longer be told from lists of numbers.
+fn strings_in<T: Serialize + ?Sized>(value: &T) -> FxHashSet<String> {
+    let (mut strings, mut pending) = (FxHashSet::default(), Vec::from_iter(serde_json::to_value(value)));
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::String(text) => _ = strings.insert(text),
+            Value::Array(elements) => pending.extend(elements),
+            Value::Object(members) => pending.extend(members.into_iter().flat_map(|(key, value)| [key.into(), value])),
+            _ => {}
+        }
+    }
+    strings
+}
+
+/// The terms in the contents of a file, laid out as by [`print()`]. What is written as a string stays one, in any script.
+pub fn reprint(contents: &[u8]) -> Result<String, Error> {
+    let reprint = |tokens: &Tokens| {
+        let text = |token: &Token| {
+            if let TokenKind::String(it) = token.kind { Some(&**tokens.literals.string(it)) } else { None }
+        };
+        let runs = tokens.list.split(|token| text(token).is_none());
+        let strings = runs.map(|run| run.iter().filter_map(text).collect::<String>()).filter(|text| !text.is_ascii());
+        erl_parse::parse_term(tokens).map(|term| wide::print(&term, &strings.collect()))
+    };
+    Ok(read(&decode(contents)?, reprint)?.concat())
 }
 
 /// The text of a file that holds `terms`.

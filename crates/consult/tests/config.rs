@@ -173,3 +173,10 @@ proptest! {
         prop_assert_eq!(consult::from_str(&consult::to_string(&value).unwrap()), Ok(value));
     }
 }
+
+#[test]
+fn text_stays_text_in_any_script_and_numbers_stay_numbers() {
+    let printed = consult::reprint(r#"[{"你" "好", ~"Привет\n"}, #{ports => [8080, 8443]}]."#.as_bytes()).unwrap();
+    assert_eq!(printed, "[{\"你好\",<<\"Привет\\n\"/utf8>>},#{ports => [8080,8443]}].\n");
+    assert_eq!(consult::to_string(&("你好", vec![20320])).unwrap(), "{\"你好\",[20320]}.\n");
+}
