@@ -105,3 +105,23 @@ fn kaleidoscope_shows_folded_ssa_and_places_errors() {
     );
     assert_eq!(syntax::parse("def f(x) if x 1").err().unwrap().message, "expected `then`");
 }
+
+#[test]
+fn a_builder_takes_specs_records_and_types() -> Result<(), Box<dyn std::error::Error>> {
+    let mut builder = ModuleBuilder::new("m".into(), Options::default());
+    for text in ["-record(p, {x = 1 :: size()}).", "-spec f() -> a.", "-spec f() -> size().", "-type size() :: 1..9."] {
+        builder.add_attribute(text)?;
+    }
+    let added = builder.add("f() -> (#p{})#p.x.")?;
+    builder.export(added.name)?;
+    let refused = builder.add_attribute("-record(p, {y}).").unwrap_err();
+    assert_eq!(format!("{refused:?}"), "f/0:1:17: field x undefined in record p");
+    builder.add_attribute("-record(p, {x = 2 :: size()}).")?;
+
+    let (sandbox, compiled) = (Sandbox::new(), builder.compile()?);
+    assert_eq!((&compiled.warnings[..], compiled.save().unwrap_err().code), (&[][..], "no_output"));
+    compiled.save_in(sandbox.path(""))?;
+    assert_eq!(sandbox.eval("m:f()"), "2");
+    assert!(compile::erl_pp::forms(&builder.to_forms()).contains("-spec f() -> size()."));
+    Ok(())
+}

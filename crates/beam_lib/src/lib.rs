@@ -39,4 +39,5 @@ pub use assemble::{AssembleError, AssembleOptions, assemble};
 pub use container::{ChunkId, build_module};
 pub use crypto::Key;
 pub use read::{Beam, Chunk, ChunkName, Difference, Error};
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 pub use validate::{Violation, validate};

@@ -49,11 +49,14 @@ mod watch;
 mod wildcard;
 mod workspace;
 
+pub use diagnostic::{self, Location, Problem, Severity};
 pub use error::Error;
 pub use plan::{Group, Plan};
 pub use project::project;
 pub use report::{Module, Reason, Report};
 pub use settings::{Progress, Settings, Tool};
 pub use survey::Survey;
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 pub use watch::watch;
 pub use workspace::{Batch, Workspace};
+pub use {compile, consult, otp};

@@ -20,6 +20,17 @@ use crate::{CompileOption, Compiler, Failure, InMemory, Options, Outcome, Parsed
 /// The problems that other functions, added or exported later, can put right.
 const OF_THE_MODULE: [&str; 4] = ["undefined_function", "unused_function", "unexported_function", "missing_spec"];
 
+/// The errors of an attribute that later functions and types can put right.
+const MENDED_LATER: [&str; 7] = [
+    "bad_inline",
+    "bad_nowarn_unused_function",
+    "spec_fun_undefined",
+    "undefined_function",
+    "undefined_nif",
+    "undefined_on_load",
+    "undefined_type",
+];
+
 /// A module whose functions can be added, replaced and removed. A call that fails changes nothing.
 ///
 /// ```
@@ -45,6 +56,8 @@ pub struct ModuleBuilder {
     attributes: Vec<Form>,
     exports: BTreeSet<FunctionName>,
     functions: BTreeMap<FunctionName, Definition>,
+    /// They outlast a replacement of their functions.
+    specs: BTreeMap<FunctionName, Form>,
     /// Whether a function with the name of a BIF has come or gone, which changes what other functions mean.
     needs_full_check: bool,
 }
@@ -64,7 +77,7 @@ struct Definition {
     file: Arc<str>,
     function: Function,
     calls: Vec<(FunctionName, Location)>,
-    /// Its `-doc` and `-spec` attributes, which outlast a replacement.
+    /// Its `-doc` attributes, which outlast a replacement.
     attributes: Vec<Form>,
 }
 
@@ -72,8 +85,8 @@ impl ModuleBuilder {
     /// A module without functions.
     pub fn new(name: Atom, options: Options) -> Self {
         let attributes = vec![Form::Attribute(Location::NONE, Attribute::Module(name))];
-        let (features, exports, functions) = Default::default();
-        ModuleBuilder { name, options, features, attributes, exports, functions, needs_full_check: false }
+        let (features, exports, functions, specs) = Default::default();
+        ModuleBuilder { name, options, features, attributes, exports, functions, specs, needs_full_check: false }
     }
 
     /// The module in this source text, which must be free of errors.
@@ -107,7 +120,7 @@ impl ModuleBuilder {
     }
 
     fn take_apart(&mut self, forms: Vec<Form>, mut file: Arc<str>) {
-        let (mut documentation, mut specs) = (Vec::new(), Vec::new());
+        let mut documentation = Vec::new();
         self.attributes.clear();
         for form in forms {
             match form {
@@ -117,7 +130,7 @@ impl ModuleBuilder {
                         .insert(function.name, Definition { file: file.clone(), function, calls, attributes });
                 }
                 Form::Attribute(_, Attribute::Export(names)) => self.exports.extend(names),
-                Form::Attribute(_, Attribute::Spec(ref spec)) => specs.push((spec.function, form)),
+                Form::Attribute(_, Attribute::Spec(ref spec)) => _ = self.specs.insert(spec.function, form),
                 Form::Attribute(_, Attribute::Other(name, _)) if name == atom!("doc") => documentation.push(form),
                 Form::Attribute(_, ref attribute) => {
                     match attribute {
@@ -129,9 +142,6 @@ impl ModuleBuilder {
                 }
                 Form::Problem(_) | Form::Eof(_) => {}
             }
-        }
-        for (name, spec) in specs {
-            self.functions.entry(name).and_modify(|definition| definition.attributes.push(spec));
         }
     }
 
@@ -160,17 +170,74 @@ impl ModuleBuilder {
     /// Messages and stack traces count lines in this text, and call it `name/arity`. It may call functions that are
     /// added later; [`compile`](Self::compile) reports those that never are.
     pub fn add(&mut self, text: &str) -> Result<Added, Box<Failure>> {
+        let fault = |at| failure(Problem::error("not_a_function", "expected exactly one function").at(at));
+        match self.parse(text, fault)? {
+            (_, Form::Function(function)) => self.add_form(function),
+            (at, _) => Err(fault(at)),
+        }
+    }
+
+    /// The one form in a text, and where it starts. `fault` is for a second one.
+    fn parse(&self, text: &str, fault: impl Fn(Location) -> Box<Failure>) -> Result<(Location, Form), Box<Failure>> {
         let (mut scanner, mut tokens) = (Scanner::new(text), Tokens::new(self.options.release));
         let form = scanner.form(&mut tokens).and_then(|_| erl_parse::parse_form(&tokens));
         let form = form.map_err(|problem| failure(*problem))?;
         let end = tokens.list.len();
         scanner.form(&mut tokens).map_err(|problem| failure(*problem))?;
-        let not_a_function = |at| failure(Problem::error("not_a_function", "expected exactly one function").at(at));
-        match (form, tokens.list.get(end)) {
-            (Form::Function(function), None) => self.add_form(function),
-            (Form::Function(_), Some(extra)) => Err(not_a_function(extra.at)),
-            _ => Err(not_a_function(tokens.list[0].at)),
+        tokens.list.get(end).map_or(Ok((tokens.list[0].at, form)), |extra| Err(fault(extra.at)))
+    }
+
+    /// Adds an attribute such as `-spec`, `-record`, `-type` or `-behaviour`, given as for [`add`](Self::add).
+    ///
+    /// It replaces the specification, record or type of its name. A specification may come before its function, and
+    /// a type after its use. A record must come before the functions that use it, which must still fit when it is replaced.
+    pub fn add_attribute(&mut self, text: &str) -> Result<(), Box<Failure>> {
+        let fault = |at| failure(Problem::error("not_an_attribute", "expected exactly one attribute").at(at));
+        match self.parse(text, fault)? {
+            (_, Form::Attribute(at, attribute)) => self.add_attribute_form(at, attribute),
+            (at, _) => Err(fault(at)),
         }
+    }
+
+    /// Like [`add_attribute`](Self::add_attribute), for an attribute's form.
+    pub fn add_attribute_form(&mut self, at: Location, attribute: Attribute) -> Result<(), Box<Failure>> {
+        let refuse = |message: &str| Err(failure(Problem::error("bad_attribute", message).at(at)));
+        let specified = match &attribute {
+            Attribute::Module(_) | Attribute::File(..) => return refuse("the builder writes this attribute itself"),
+            Attribute::Export(_) => return refuse("functions are exported with `export`"),
+            Attribute::Other(name, _) if *name == atom!("doc") => return refuse("-doc belongs to no form here"),
+            Attribute::Spec(spec) => Some(spec.function),
+            _ => None,
+        };
+        let form = Form::Attribute(at, attribute);
+        let mut attributes = self.attributes.clone();
+        let old = attributes.iter_mut().find(|old| defined_by(old).is_some() && defined_by(old) == defined_by(&form));
+        // These can change what the functions mean.
+        let reaches_functions = old.is_some()
+            || matches!(&form, Form::Attribute(_, Attribute::Import(..)))
+            || matches!(&form, Form::Attribute(_, Attribute::Other(name, _)) if *name == atom!("compile"));
+        match old {
+            Some(old) => *old = form,
+            None => attributes.push(form),
+        }
+        let mut forms = attributes.clone();
+        for definition in self.functions.values().filter(|_| reaches_functions) {
+            forms.extend([file_attribute(&definition.file), Form::Function(definition.function.clone())]);
+        }
+        let environment = InMemory::default();
+        let compiler = Compiler::new(&environment);
+        let mut unit = self.unit(&compiler, forms, &self.options);
+        unit.run("lint", |unit| {
+            let mut problems = passes::lint_problems(unit, &unit.forms);
+            problems.retain(|it| it.severity == diagnostic::Severity::Error && !MENDED_LATER.contains(&it.code));
+            unit.note(problems)
+        });
+        finish(unit)?;
+        if let Some(name) = specified {
+            self.specs.extend(attributes.pop().map(|spec| (name, spec)));
+        }
+        self.attributes = attributes;
+        Ok(())
     }
 
     /// Like [`add`](Self::add), for a function's form.
@@ -213,6 +280,7 @@ impl ModuleBuilder {
     pub fn remove(&mut self, name: FunctionName) -> Option<Function> {
         let definition = self.functions.remove(&name)?;
         self.exports.remove(&name);
+        self.specs.remove(&name);
         self.needs_full_check |= self.is_predefined(name);
         Some(definition.function)
     }
@@ -279,12 +347,21 @@ impl ModuleBuilder {
     fn assemble(&self, function: impl Fn(&Definition) -> Form) -> Vec<Form> {
         let mut forms = self.attributes.clone();
         forms.push(Form::Attribute(Location::NONE, Attribute::Export(self.exports().collect())));
+        let waiting = self.specs.iter().filter(|(name, _)| !self.functions.contains_key(name));
+        forms.extend(waiting.map(|(_, spec)| spec.clone()));
         let mut file = None;
         for definition in self.functions.values() {
             if file.replace(&definition.file) != Some(&definition.file) {
                 forms.push(file_attribute(&definition.file));
             }
-            forms.extend(definition.attributes.iter().cloned().chain([function(definition)]));
+            forms.extend(
+                definition
+                    .attributes
+                    .iter()
+                    .chain(self.specs.get(&definition.function.name))
+                    .cloned()
+                    .chain([function(definition)]),
+            );
         }
         forms
     }
@@ -295,6 +372,15 @@ impl ModuleBuilder {
         is_auto_imported(function, release)
             || is_old_type_test(function, release)
             || function.name == atom!("record_info")
+    }
+}
+
+/// The record, or the type with its arity, that a form defines.
+fn defined_by(form: &Form) -> Option<(Atom, Option<usize>)> {
+    match form {
+        Form::Attribute(_, Attribute::Record(record)) => Some((record.name, None)),
+        Form::Attribute(_, Attribute::Type(ty)) => Some((ty.name, Some(ty.parameters.len()))),
+        _ => None,
     }
 }
 

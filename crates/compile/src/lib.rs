@@ -47,14 +47,18 @@ use std::path::Path;
 
 pub use builder::{Added, ModuleBuilder};
 pub use compiler::{Compiler, Parsed};
+pub use diagnostic::{self, Location, Problem, Severity};
 pub use environment::{Environment, InMemory, Transformed};
 pub use epp::Files;
-use erl_parse::ast::Form;
+pub use erl_parse;
+pub use erl_parse::ast::{self, Expr, Form};
 pub use options::{CompileOption, Options, Stage};
 pub use outcome::{Compiled, Failure, Inputs, Outcome, Output, describe_io_error};
 pub use read::parse_term;
-pub use report::report;
+pub use report::{report, saved_sources};
 pub use save::Saver;
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
+pub use {beam_lib, consult, epp, erl_lint, erl_pp, erl_scan};
 
 /// Compiles a `.erl`, `.S` or `.abstr` file, like `compile:file/2`. [`Compiled::save`] writes the result.
 ///

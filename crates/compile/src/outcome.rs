@@ -32,7 +32,7 @@ pub struct Compiled {
 }
 
 /// A module that did not compile.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[non_exhaustive]
 pub struct Failure {
     /// The errors, in erlc's order. Empty if only warnings that count as errors stood in the way.
@@ -131,6 +131,13 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let causes = if self.errors.is_empty() { &self.warnings } else { &self.errors };
         f.write_str(&causes.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+/// The messages, since that is what `unwrap` and `main` show.
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

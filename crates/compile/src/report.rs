@@ -1,6 +1,7 @@
 //! A module's messages, in erlc's order and words.
 
 use diagnostic::{Format, Problem, Severity, Sources};
+use erl_scan::Source;
 
 use crate::{CompileOption, Options, Outcome};
 
@@ -30,6 +31,11 @@ pub fn report(outcome: &Outcome, options: &Options, sources: &mut Sources<'_>) -
     }
     let sources = if options.is_on("brief") { &mut Sources::none() } else { sources };
     text + &diagnostic::render(&shown, options.error_format, sources)
+}
+
+/// The files on the disk, for the excerpts in messages.
+pub fn saved_sources() -> Sources<'static> {
+    Sources::new(|name| Some(Source::decode(&Source::read(name.as_ref()).ok()?).text.into_owned()))
 }
 
 /// Errors of the scanner, preprocessor and parser come first, since they cause others.

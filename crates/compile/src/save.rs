@@ -84,8 +84,32 @@ impl Saver {
 
 impl Compiled {
     /// Writes the files that erlc would write, unless one of them is the module's source or a header.
+    ///
+    /// A module from text or forms has no file of its own, so this fails; [`save_in`](Self::save_in) is for those.
     pub fn save(&self) -> Result<(), Box<Problem>> {
+        if self.path.is_none() && self.side_effect.is_none() && self.is_beam_file() {
+            let message = format!("module {} has no file to be saved in; name a folder with `save_in`", self.module);
+            return Err(Problem::error("no_output", message).into());
+        }
         Saver::default().save_compiled(self)
+    }
+
+    /// Writes the BEAM file into a folder, under the module's name, and gives its path.
+    pub fn save_in(&self, folder: impl AsRef<Path>) -> Result<PathBuf, Box<Problem>> {
+        let name = format!("{}.beam", self.module.as_str());
+        let refusal = match Path::new(&name).file_name() {
+            _ if !self.is_beam_file() => "was compiled with options that make no BEAM file",
+            Some(file) if *file == *name => {
+                let path = folder.as_ref().join(name);
+                return Saver::default().write(&path, &self.bytes).map(|()| path);
+            }
+            _ => "has a name that no file can have",
+        };
+        Err(Problem::error("no_output", format!("module {} {refusal}", self.module)).into())
+    }
+
+    fn is_beam_file(&self) -> bool {
+        beam_lib::Beam::from_bytes(&self.bytes[..]).is_ok()
     }
 }
 

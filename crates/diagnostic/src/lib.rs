@@ -23,6 +23,7 @@ mod words;
 pub use location::Location;
 pub use problem::{Label, Link, Problem, Reason, Severity};
 pub use sources::Sources;
+pub use term::{self, Atom, FunctionName, Term};
 
 /// A way to show problems.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

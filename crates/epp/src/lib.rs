@@ -33,8 +33,10 @@ mod report;
 
 use std::path::{Path, PathBuf};
 
-use diagnostic::Problem;
-use erl_parse::ast::Form;
+pub use diagnostic::{self, Location, Problem, Severity};
+pub use erl_parse;
+pub use erl_parse::ast::{self, Expr, Form};
+pub use erl_scan;
 pub use erl_scan::Encoding;
 use erl_scan::Source;
 pub use features::{Feature, Features};
@@ -42,7 +44,7 @@ pub use files::{Disk, Files};
 pub use input::Headers;
 pub use preprocessor::Preprocessor;
 pub use report::{Include, MacroCall, MissingInclude, Place, Report};
-use term::{Atom, Release, Term};
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 
 /// How to preprocess a file.
 #[derive(Clone, Debug, Default)]

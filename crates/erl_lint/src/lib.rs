@@ -38,9 +38,11 @@ mod types;
 mod variables;
 
 pub use behaviours::{Behaviours, Callbacks};
-use diagnostic::Problem;
-use erl_parse::ast::Form;
+pub use diagnostic::{self, Location, Problem, Severity};
+pub use erl_parse;
+pub use erl_parse::ast::{self, Expr, Form};
 pub use options::Options;
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 
 /// Checks a module as `erl_lint:module/3` does, and gives its errors and then its warnings in erlc's order,
 /// with those of earlier stages that travel among the forms.

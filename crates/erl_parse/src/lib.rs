@@ -26,9 +26,13 @@ pub mod segment;
 mod visitors;
 mod walks;
 
-#[doc(inline)]
+pub use ast::{Expr, Form};
 pub use constant::NotATerm;
+pub use diagnostic::{self, Location, Problem, Severity};
 pub use directives::{Directive, directives};
+pub use erl_scan::{self, Tokens};
 pub use literal::{abstract_term, normalise};
 pub use parser::{parse_exprs, parse_form, parse_term, parse_term_expr};
+#[doc(inline)]
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 pub use visitors::{visit, visit_mut};

@@ -11,8 +11,11 @@ mod form;
 mod page;
 mod types;
 
-use erl_parse::ast::{Expr, Form, Type};
+pub use erl_parse;
+pub use erl_parse::ast::Type;
+pub use erl_parse::ast::{self, Expr, Form};
 use page::Page;
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 
 /// An attribute or a function, with its full stop and a newline. An error or a warning becomes a comment.
 pub fn form(form: &Form) -> String {

@@ -20,11 +20,11 @@ mod string;
 mod token;
 
 pub use continuation::Continuation;
+pub use diagnostic::{self, Location, Problem, Severity};
 pub use scanner::{Position, Scanner};
 pub use source::{Encoding, Source};
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 pub use token::{Literal, Literals, Rebase, Token, TokenKind, Tokens};
-
-use diagnostic::Problem;
 
 /// All the tokens of `text`, in the syntax of the newest release. Like `erl_scan:string/1`.
 pub fn string(text: &str) -> Result<Tokens, Box<Problem>> {

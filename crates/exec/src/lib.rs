@@ -16,8 +16,11 @@ mod server;
 mod stand_in;
 mod vm;
 
+pub use compile;
+pub use diagnostic::{self, Location, Problem, Severity};
 pub use fall_back::announce_fall_back;
 pub use server::serve;
 #[doc(hidden)]
 pub use stand_in::cache_folder;
 pub use stand_in::{StandIn, bypass};
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};

@@ -26,9 +26,14 @@ mod transform;
 mod vm_flags;
 
 pub use code_path::CodePath;
+pub use compile;
+pub use diagnostic::{self, Location, Problem, Severity};
 pub use environment::Otp;
+pub use erl_parse;
+pub use erl_parse::ast::{self, Expr, Form};
 pub use installation::Installation;
 pub use node::{Cookie, LoadError, Node, OldCode, OldCodeUser};
 pub use script::{ScriptError, Scripts};
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
 pub use transform::Read;
 pub use vm_flags::VmFlags;
