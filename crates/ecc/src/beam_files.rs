@@ -74,7 +74,11 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, String> {
 pub fn for_each(paths: &[PathBuf], mut show: impl FnMut(&Path, Beam) -> Result<String, String>) -> Status {
     let mut success = true;
     for path in paths {
-        for file in expand(path)? {
+        let files = expand(path)?;
+        if files.is_empty() {
+            console::error(&in_file(path, "there are no .beam files in this folder\n"));
+        }
+        for file in files {
             match open(&file).and_then(|beam| show(&file, beam).map_err(|message| in_file(&file, message))) {
                 Ok(text) => console::output(text),
                 Err(message) => {

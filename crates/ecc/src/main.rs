@@ -3,13 +3,16 @@
 mod beam_files;
 mod commands;
 mod console;
+mod documentation;
 mod erlc;
 mod generators;
 mod interrupt;
 mod project;
 mod status;
+mod system;
 mod target;
 mod terms;
+mod usage;
 
 use std::env;
 use std::ffi::OsString;
@@ -26,6 +29,9 @@ fn main() -> ExitCode {
     let result = match &arguments[..] {
         [_, rest @ ..] if console::is_called_erlc() => commands::compile::run_as_erlc(rest),
         [_, command, rest @ ..] if command == "compile" => commands::compile::run(rest),
+        [_, command, ..] if ["eval", "forms", "shell"].iter().any(|name| command == name) => {
+            commands::Cli::parse_from(usage::for_clap(arguments)).command.run()
+        }
         _ => commands::Cli::parse_from(arguments).command.run(),
     };
     result.unwrap_or_else(|error| {

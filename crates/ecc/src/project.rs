@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use build::{Batch, Settings, Workspace};
 use compile::Options;
-use diagnostic::{Format, Problem, Sources};
+use diagnostic::{Format, Problem, Severity, Sources};
 
 use crate::console;
 use crate::erlc::{Invocation, environment_options};
@@ -48,22 +48,49 @@ pub fn workspaces(
     (settings.release, settings.error_format) = (options.release, options.error_format);
     (settings.profiles, settings.options) = (profiles, environment_options());
 
-    let mut workspaces = Vec::new();
+    let (mut workspaces, format) = (Vec::new(), options.error_format);
     if files.is_empty() {
-        workspaces.push(
-            Workspace::of_project(Path::new("."), &settings)
-                .map_err(|error| format!("{error}\n\n{}", usage.trim_end()))?,
-        );
+        let explain = |error: build::Error| match error {
+            build::Error::Invalid { .. } if format != Format::Json => format!("{error}\n\n{}", usage.trim_end()),
+            _ => describe(&error, format),
+        };
+        workspaces.push(Workspace::of_project(Path::new("."), &settings).map_err(explain)?);
     }
     for folder in files.extract_if(.., |file| Path::new(".").join(file).is_dir()) {
-        workspaces.push(Workspace::of_project(&folder, &settings)?);
+        workspaces.push(Workspace::of_project(&folder, &settings).map_err(|error| describe(&error, format))?);
     }
     workspaces.iter().for_each(|workspace| show_notes(&workspace.notes, options.error_format));
     match Workspace::of_files(files, &settings) {
         Ok(found) => workspaces.extend(found),
+        Err(build::Error::Syntax(error)) => {
+            let mut problem = error.problem().clone();
+            problem.severity = Severity::Warning;
+            console::error(&(render(&problem, format) + "\n"));
+            show_notes(&["going on without the project's options".into()], format);
+        }
         Err(error) => show_notes(&[format!("going on without the project's options: {error}")], options.error_format),
     }
     Ok(workspaces)
+}
+
+/// A fault in a project's own files, as a diagnostic like any other.
+pub fn describe(error: &build::Error, format: Format) -> String {
+    let about = |path: &Path, message: String| Problem::error("bad_project", message).in_file(path.to_string_lossy());
+    let problem = match error {
+        build::Error::Syntax(error) => error.problem().clone(),
+        _ if format == Format::Erlc => return error.to_string(),
+        build::Error::Invalid { path, message } => about(path, message.clone()),
+        build::Error::Io { path, cause } => about(path, compile::describe_io_error(cause)),
+        _ => Problem::error("bad_project", error.to_string()),
+    };
+    render(&problem, format)
+}
+
+/// erlc never reads these files, so its format can have the hint too.
+fn render(problem: &Problem, format: Format) -> String {
+    let text = diagnostic::render(std::slice::from_ref(problem), format, &mut compile::saved_sources());
+    let hint = problem.hint.as_ref().filter(|_| format == Format::Erlc).map(|hint| format!("\nhint: {hint}"));
+    text.trim_end().to_owned() + &hint.unwrap_or_default()
 }
 
 pub fn show_notes(notes: &[String], format: Format) {
@@ -79,10 +106,8 @@ pub fn show_notes(notes: &[String], format: Format) {
 
 /// Shows the errors in what the workspace's files need, and tells whether there are none.
 pub fn show_failures(workspace: &Workspace, options: &Options) -> bool {
-    let read =
-        |name: &str| Some(erl_scan::Source::decode(&erl_scan::Source::read(Path::new(name)).ok()?).text.into_owned());
     for module in &workspace.failures {
-        let text = diagnostic::render(&module.problems, options.error_format, &mut Sources::new(read));
+        let text = diagnostic::render(&module.problems, options.error_format, &mut compile::saved_sources());
         console::messages(&text, options.release);
     }
     workspace.failures.is_empty()

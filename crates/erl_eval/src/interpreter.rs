@@ -36,6 +36,11 @@ impl Interpreter {
         self.world.output = Some(Box::new(write));
     }
 
+    /// Says where `io:format/3` writes for a device other than `standard_io`, such as `standard_error`. An `Err` is raised.
+    pub fn set_devices(&mut self, write: impl Fn(&Term, &str) -> Result<(), Term> + Send + Sync + 'static) {
+        self.world.devices = Some(Box::new(write));
+    }
+
     /// Supplies the modules that are not loaded, such as OTP's. `find` gives a BEAM file with debug information.
     pub fn set_library(&mut self, find: impl Fn(Atom) -> Option<Vec<u8>> + Send + Sync + 'static) {
         self.world.library = Some(Box::new(find));

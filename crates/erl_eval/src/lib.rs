@@ -35,8 +35,13 @@ mod stop;
 mod translate;
 mod world;
 
+pub use diagnostic::{self, Location, Problem, Severity};
+pub use erl_parse;
+pub use erl_parse::ast::{self, Expr, Form};
 pub use error::{Error, Exception, Limit};
 pub use host::Arguments;
 pub use interpreter::Interpreter;
 pub use limits::Limits;
 pub use session::{Reply, Session};
+pub use term::{self, Atom, FunctionName, Mfa, Release, Term};
+pub use {consult, erl_scan};

@@ -24,6 +24,9 @@ pub(crate) trait Surroundings {
     /// Writes to the output, if there is one.
     fn write(&self, text: &str) -> Option<()>;
 
+    /// Writes to another device, if the host has any.
+    fn write_to(&self, device: &Term, text: &str) -> Option<Result<(), Term>>;
+
     /// The current version of a module. Fails if the library has it in a form that cannot be interpreted.
     fn module(&self, name: Atom) -> Result<Option<Arc<Module>>, Error>;
 }

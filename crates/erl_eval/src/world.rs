@@ -15,6 +15,7 @@ use crate::process::Surroundings;
 pub(crate) type HostFunction = dyn Fn(&[Term]) -> Result<Term, Term> + Send + Sync;
 type Library = dyn Fn(Atom) -> Option<Vec<u8>> + Send + Sync;
 type Output = dyn Fn(&str) + Send + Sync;
+type Devices = dyn Fn(&Term, &str) -> Result<(), Term> + Send + Sync;
 
 #[derive(Default)]
 pub(crate) struct World {
@@ -26,6 +27,7 @@ pub(crate) struct World {
     pub host: FxHashMap<Mfa, Box<HostFunction>>,
     pub library: Option<Box<Library>>,
     pub output: Option<Box<Output>>,
+    pub devices: Option<Box<Devices>>,
     pub limits: Limits,
 }
 
@@ -36,6 +38,10 @@ impl Surroundings for World {
 
     fn write(&self, text: &str) -> Option<()> {
         self.output.as_ref().map(|write| write(text))
+    }
+
+    fn write_to(&self, device: &Term, text: &str) -> Option<Result<(), Term>> {
+        self.devices.as_ref().map(|write| write(device, text))
     }
 
     fn module(&self, name: Atom) -> Result<Option<Arc<Module>>, Error> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use build::{Report, Settings, Tool};
-use diagnostic::{Format, Problem, Sources};
+use diagnostic::{Format, Problem};
 
 use super::load::{Access, Updater};
 use crate::status::{Status, status};
@@ -94,14 +94,14 @@ pub fn run(arguments: Arguments) -> Status {
                         console::error(&format!("{error}\n"));
                     }
                 }
-                Err(error) => console::error(&format!("{error}\n")),
+                Err(error) => console::error(&(project::describe(error, view.format) + "\n")),
             }
             is_first = false;
             ControlFlow::<Infallible>::Continue(())
         });
         match never? {}
     }
-    let report = build::project(Path::new("."), &settings)?;
+    let report = build::project(Path::new("."), &settings).map_err(|error| project::describe(&error, view.format))?;
     view.show(&report, true);
     if on_terminal {
         view.say(&format!("{} in {:.2} s", summary(&report), started.elapsed().as_secs_f64()));
@@ -124,16 +124,13 @@ impl View {
             console::error(CLEAR_LINE);
         }
         project::show_notes(&report.notes, self.format);
-        let read = |name: &str| {
-            Some(erl_scan::Source::decode(&erl_scan::Source::read(Path::new(name)).ok()?).text.into_owned())
-        };
         let mut text = String::new();
         for module in report.modules.iter().filter(|module| module.reason.is_some() || replay && !module.is_dependency)
         {
             let problems: Vec<_> =
                 module.problems.iter().map(|problem| self.with_short_paths(problem, &module.source)).collect();
             text += &module.log;
-            text += &diagnostic::render(&problems, self.format, &mut Sources::new(read));
+            text += &diagnostic::render(&problems, self.format, &mut compile::saved_sources());
         }
         console::error(&text);
         if self.explain {

@@ -15,7 +15,7 @@ use crate::erlc::{Invocation, Question};
 use crate::status::{Status, status};
 use crate::{console, project};
 
-const USAGE: &str = "\
+pub const USAGE: &str = "\
 Usage: ecc check [OPTIONS] [FILE | FOLDER]...
 
 Reports the errors and warnings of .erl files, and writes nothing. Without compiler options, the files of a project get
@@ -31,7 +31,7 @@ pub fn run(arguments: &[OsString]) -> Status {
     invocation.options.check_only = true;
     match &invocation.question {
         Some(Question::Help) => {
-            console::output(USAGE);
+            console::output(crate::usage::with_compile_flags(USAGE));
             return status(true);
         }
         Some(question) => return answer(question, invocation.options.release),

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use beam_lib::{Beam, ChunkName, Error};
+use beam_lib::{Beam, ChunkId, ChunkName, Error};
 use term::print::Format;
 use term::{Atom, Term, atom};
 
@@ -18,30 +18,54 @@ pub const NO_ABSTRACT_CODE: &str = "no abstract code; compile the module with +d
 pub struct Arguments {
     /// A BEAM file under any name, or a folder to search for .beam files
     file: PathBuf,
-    /// Chunks to print as terms, such as exports, abstract_code or Code
-    #[arg(value_parser = chunk_name)]
-    names: Vec<ChunkName>,
+    /// More files and folders, and chunks to print as terms, such as exports, abstract_code or Code
+    #[arg(value_name = "FILE | CHUNK", value_parser = operand)]
+    operands: Vec<Operand>,
     #[command(flatten)]
     key: KeyOption,
     #[command(flatten)]
     style: Style,
 }
 
-fn chunk_name(name: &str) -> Result<ChunkName, String> {
-    ChunkName::from_name(name)
-        .ok_or_else(|| format!("use a chunk's four letters, or one of {}", ChunkName::NAMES.join(", ")))
+#[derive(Clone)]
+enum Operand {
+    Chunk(ChunkName),
+    Path(PathBuf),
+    /// Four letters, such as `ebin`, that are a path and no chunk that ecc knows.
+    Either(ChunkId, ChunkName, PathBuf),
+}
+
+fn operand(text: &str) -> Result<Operand, String> {
+    let unknown_id = ChunkId::from_name(text).filter(|id| id.meaning().is_none());
+    match (ChunkName::from_name(text), unknown_id, Path::new(text).exists()) {
+        (Some(name), Some(id), true) if !ChunkName::NAMES.contains(&text) => Ok(Operand::Either(id, name, text.into())),
+        (Some(name), ..) => Ok(Operand::Chunk(name)),
+        (None, _, exists) if exists || text.contains(['.', '/']) => Ok(Operand::Path(text.into())),
+        _ => Err(format!(
+            "there is no such file; for a chunk, use its four letters or one of {}",
+            ChunkName::NAMES.join(", ")
+        )),
+    }
 }
 
 pub fn run(arguments: Arguments) -> Status {
-    let Arguments { file, names, key, style } = arguments;
-    let is_folder = file.is_dir();
-    beam_files::for_each(&[file], |path, beam| {
+    let Arguments { file, operands, key, style } = arguments;
+    let (mut paths, mut names) = (vec![file], Vec::new());
+    for operand in operands {
+        match operand {
+            Operand::Chunk(name) => names.push(name),
+            Operand::Either(id, name, _) if has_chunk(&paths[0], id) => names.push(name),
+            Operand::Path(path) | Operand::Either(.., path) => paths.push(path),
+        }
+    }
+    let are_many = paths.len() > 1 || paths[0].is_dir();
+    beam_files::for_each(&paths, |path, beam| {
         let beam = key.unlock(beam)?;
         if names.is_empty() && style.json {
             return Ok(style.text(&overview(&beam).map_err(describe)?));
         }
         if names.is_empty() {
-            return Ok(summary(path, &beam).map_err(describe)? + if is_folder { "\n" } else { "" });
+            return Ok(summary(path, &beam).map_err(describe)? + if are_many { "\n" } else { "" });
         }
         let mut pairs = Vec::new();
         for &name in &names {
@@ -51,11 +75,16 @@ pub fn run(arguments: Arguments) -> Status {
             }
             pairs.push(Term::tuple([name.to_term(), value]));
         }
-        if is_folder {
+        if are_many {
             pairs = vec![Term::tuple([beam.module().into(), Term::list(pairs)])];
         }
         Ok(pairs.iter().map(|pair| style.text(pair)).collect())
     })
+}
+
+fn has_chunk(path: &Path, id: ChunkId) -> bool {
+    let has = |file: &PathBuf| Beam::open(file).is_ok_and(|beam| beam.chunk(id).is_some());
+    beam_files::expand(path).is_ok_and(|files| files.iter().any(has))
 }
 
 /// What the summary shows, as a map.

@@ -19,7 +19,7 @@ pub fn run(Arguments { file, style }: Arguments) -> Status {
     let printed = if style.json {
         consult::json::bytes(&input.bytes).map(|lines| lines.into_iter().map(|line| line + "\n").collect())
     } else {
-        consult::bytes(&input.bytes).map(|terms| consult::print(&terms))
+        consult::reprint(&input.bytes)
     };
     match &printed {
         Ok(text) => console::output(text),

@@ -1,17 +1,15 @@
 //! `ecc eval`, and what it shares with `ecc shell`.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::Arc;
 
 use compile::{Compiler, Environment, ModuleBuilder};
 use diagnostic::{Format, Sources};
 use erl_eval::{Error, Interpreter, Reply, Session};
-use erl_scan::{Continuation, Source};
+use erl_scan::{Continuation, Source, Token, TokenKind, Tokens};
 use otp::{CodePath, Otp};
-use term::{Atom, BigInt, Mfa, Release, Term, atom};
+use term::{Atom, Release, Term, atom};
 
 use crate::console;
 use crate::erlc::Invocation;
@@ -38,7 +36,7 @@ pub struct Setting {
     /// Look for the modules' headers in this folder
     #[arg(short = 'I', value_name = "FOLDER")]
     includes: Vec<String>,
-    /// Define a macro for the modules
+    /// Define a macro, for the modules and the expressions
     #[arg(short = 'D', value_name = "NAME[=TERM]")]
     defines: Vec<String>,
     /// Look for other modules in this folder of .beam files, before ERL_LIBS and OTP
@@ -50,8 +48,9 @@ pub struct Setting {
 pub struct Evaluator {
     pub interpreter: Arc<Interpreter>,
     pub otp: Arc<Otp>,
-    /// The modules that were loaded by name.
-    pub loaded: Vec<Atom>,
+    /// The modules that were loaded by name, with their files.
+    pub loaded: Vec<(Atom, PathBuf)>,
+    pub macros: Vec<(Atom, Term)>,
     flags: Vec<OsString>,
 }
 
@@ -67,7 +66,7 @@ pub fn run(Arguments { expressions, setting, style }: Arguments) -> Status {
     scanner.finish();
     while let Some(tokens) = scanner.next_form() {
         let tokens = tokens.map_err(|problem| Error::Invalid(vec![problem.in_file(&*name)]));
-        match tokens.and_then(|tokens| session.enter(&evaluator.interpreter, &tokens)) {
+        match tokens.and_then(|tokens| session.enter(&evaluator.interpreter, &evaluator.expand(&tokens))) {
             Ok(Reply::Value(value)) => style.print([value]),
             Ok(_) => {}
             Err(error) => {
@@ -87,14 +86,14 @@ impl Evaluator {
         let (otp, mut interpreter) = (Arc::new(Otp::new(code_path)), Interpreter::new());
         let library = otp.clone();
         interpreter.set_library(move |module| std::fs::read(library.which(module)?).ok());
-        interpreter.set_output(|text| console::output(text));
-        register_system(&mut interpreter);
+        crate::system::register(&mut interpreter, &otp);
 
         let flags = (setting.includes.iter().map(|folder| format!("-I{folder}")))
             .chain(setting.defines.iter().map(|definition| format!("-D{definition}")))
             .chain(setting.code_path.iter().map(|folder| format!("-pa{}", folder.display())));
         let flags = flags.map(OsString::from).collect();
-        let mut evaluator = Evaluator { interpreter: interpreter.into(), otp, loaded: Vec::new(), flags };
+        let macros = setting.defines.iter().filter_map(|text| super::forms::definition(text).ok()).collect();
+        let mut evaluator = Evaluator { interpreter: interpreter.into(), otp, loaded: Vec::new(), macros, flags };
         for file in &setting.modules {
             if evaluator.load(file)?.is_none() {
                 return Ok(None);
@@ -103,13 +102,39 @@ impl Evaluator {
         Ok(Some(evaluator))
     }
 
+    /// How source files are compiled.
+    pub fn invocation(&self) -> Result<Invocation, String> {
+        let mut invocation = Invocation::parse(&self.flags)?;
+        invocation.options.release = Release::default();
+        Ok(invocation)
+    }
+
+    /// Puts in the values of the macros from the command line.
+    pub fn expand(&self, tokens: &Tokens) -> Tokens {
+        let mut expanded = tokens.clone();
+        expanded.list.clear();
+        for &token in &tokens.list {
+            let is_named =
+                |(name, _): &&(Atom, Term)| [TokenKind::Var(*name), TokenKind::Atom(*name)].contains(&token.kind);
+            let value =
+                self.macros.iter().find(is_named).and_then(|(_, value)| erl_scan::string(&value.to_string()).ok());
+            match value.filter(|_| expanded.list.pop_if(|last| last.kind == TokenKind::Question).is_some()) {
+                Some(value) => {
+                    let rebase = expanded.literals.append(&value.literals);
+                    expanded.list.extend(value.list.iter().map(|&part| Token { at: token.at, ..rebase.apply(part) }));
+                }
+                None => expanded.list.push(token),
+            }
+        }
+        expanded
+    }
+
     /// Loads a module, or shows its errors. Source goes through the compiler, for headers and parse transforms.
     pub fn load(&mut self, file: &Path) -> Result<Option<Atom>, String> {
         let loaded = if file.extension().is_some_and(|extension| extension == "beam") {
             self.interpreter.load_beam(&Input::read(file)?.bytes)
         } else {
-            let Invocation { mut options, otp, .. } = Invocation::parse(&self.flags)?;
-            options.release = Release::default();
+            let Invocation { options, otp, .. } = self.invocation()?;
             // The forms keep their spans, which a BEAM file would lose.
             match ModuleBuilder::from_parsed(Compiler::new(&otp).parse(file, &options)) {
                 Ok(module) => self.interpreter.load_forms(&module.to_forms()),
@@ -120,7 +145,7 @@ impl Evaluator {
             }
         };
         match loaded {
-            Ok(module) => Ok(Some(*self.loaded.push_mut(module))),
+            Ok(module) => Ok(Some(self.loaded.push_mut((module, file.into())).0)),
             Err(error @ Error::Invalid(_)) => Err(format!("{}: {error}", file.display())),
             Err(error) => {
                 self.report(&error, "", "");
@@ -146,70 +171,4 @@ fn sources<'a>(name: &'a str, text: &'a str) -> Sources<'a> {
         _ if file == name => Some(text.into()),
         _ => Some(Source::decode(&Source::read(Path::new(file)).ok()?).text.into_owned()),
     })
-}
-
-/// The values of `persistent_term`, without which OTP's scanner and much else will not start.
-fn persistent() -> MutexGuard<'static, BTreeMap<Term, Term>> {
-    static TERMS: Mutex<BTreeMap<Term, Term>> = Mutex::new(BTreeMap::new());
-    TERMS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The clocks, the environment, persistent terms, and stopping.
-fn register_system(interpreter: &mut Interpreter) {
-    let mut register = |module: &str, name: &str, arities: &[u32], function: fn(&[Term]) -> Option<Term>| {
-        for &arity in arities {
-            let mfa = Mfa { module: module.into(), function: name.into(), arity };
-            interpreter.register_raw(mfa, move |arguments| function(arguments).ok_or(Atom::BADARG.into()));
-        }
-    };
-    for module in ["erlang", "os"] {
-        register(module, "system_time", &[0, 1], |unit| in_unit(since_1970(), unit.first()));
-        register(module, "timestamp", &[0], |_| {
-            let now = since_1970();
-            let (seconds, micros) = (now.as_secs(), now.subsec_micros());
-            Some(Term::tuple([(seconds / 1_000_000).into(), (seconds % 1_000_000).into(), micros.into()]))
-        });
-    }
-    register("erlang", "monotonic_time", &[0, 1], |unit| {
-        static START: std::sync::LazyLock<Instant> = std::sync::LazyLock::new(Instant::now);
-        in_unit(START.elapsed(), unit.first())
-    });
-    register("erts_internal", "time_unit", &[0], |_| Some(1_000_000_000.into()));
-    register("io", "printable_range", &[0], |_| Some(atom!("latin1").into()));
-    register("file", "native_name_encoding", &[0], |_| Some(atom!("utf8").into()));
-    register("init", "get_arguments", &[0], |_| Some(Term::Nil));
-    register("persistent_term", "get", &[1, 2], |key| persistent().get(&key[0]).or(key.get(1)).cloned());
-    register("persistent_term", "erase", &[1], |key| Some(persistent().remove(&key[0]).is_some().into()));
-    register("persistent_term", "put", &[2], |pair| {
-        persistent().insert(pair[0].clone(), pair[1].clone());
-        Some(Atom::OK.into())
-    });
-    register("erlang", "display", &[1], |terms| {
-        console::output(format!("{}\n", terms[0]));
-        Some(true.into())
-    });
-    register("os", "getenv", &[1], |name| {
-        Some(std::env::var(name[0].to_text()?).map_or(false.into(), |value| Term::string(&value)))
-    });
-    register("erlang", "halt", &[0, 1], |status| {
-        std::process::exit(status.first().map_or(Some(0), |status| u8::try_from(status.as_i64()?).ok())?.into())
-    });
-}
-
-fn since_1970() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-}
-
-fn in_unit(time: Duration, unit: Option<&Term>) -> Option<Term> {
-    let per_second = match unit {
-        Some(&Term::Integer(parts @ 1..)) => parts,
-        _ => match unit.map_or(Some("native"), |unit| Some(unit.as_atom()?.as_str()))? {
-            "second" => 1,
-            "millisecond" => 1_000,
-            "microsecond" => 1_000_000,
-            "nanosecond" | "native" | "perf_counter" => 1_000_000_000,
-            _ => return None,
-        },
-    };
-    Some((BigInt::from(time.as_nanos()) * per_second / 1_000_000_000_i64).into())
 }

@@ -17,7 +17,7 @@ use crate::erlc::Invocation;
 use crate::status::{Status, status};
 use crate::terms::Input;
 
-const USAGE: &str = "\
+pub const USAGE: &str = "\
 Usage: ecc load --node NAME [OPTIONS] FILE...
 
 Compiles .erl files for a running node and loads them, with any .beam files, all or none. The file - is source on
@@ -65,7 +65,7 @@ pub fn run(arguments: &[OsString]) -> Status {
     }
     let Invocation { files, mut options, otp, question, .. } = Invocation::parse(&others)?;
     if question.is_some() {
-        console::output(USAGE);
+        console::output(crate::usage::with_compile_flags(USAGE));
         return status(true);
     }
     let name = name.filter(|_| !files.is_empty()).ok_or(USAGE.trim_end())?;

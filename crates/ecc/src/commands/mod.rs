@@ -22,7 +22,9 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::erlc;
 use crate::status::Status;
+use crate::usage::{self, with_compile_flags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,19 +46,19 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile modules, with erlc's options
-    #[command(disable_help_flag = true)]
+    #[command(disable_help_flag = true, override_help = erlc::USAGE)]
     Compile {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
     /// Report errors and warnings without compiling, in a project or with erlc's options
-    #[command(disable_help_flag = true)]
+    #[command(disable_help_flag = true, override_help = with_compile_flags(check::USAGE))]
     Check {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
     },
     /// Compile modules and load them into a running node
-    #[command(disable_help_flag = true)]
+    #[command(disable_help_flag = true, override_help = with_compile_flags(load::USAGE))]
     Load {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
@@ -66,7 +68,7 @@ pub enum Command {
     /// Run a command so that every VM under it compiles with ecc
     Exec(exec::Arguments),
     /// Compile with both erlc and ecc, and report what differs
-    #[command(disable_help_flag = true)]
+    #[command(disable_help_flag = true, override_help = with_compile_flags(verify::USAGE))]
     Verify {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<OsString>,
@@ -98,6 +100,14 @@ pub enum Command {
     Grammar(grammar::Arguments),
 }
 
+/// The command line as completions and man pages show it.
+fn with_all_flags() -> clap::Command {
+    let texts = [("compile", ""), ("check", check::USAGE), ("load", load::USAGE), ("verify", verify::USAGE)];
+    texts.into_iter().fold(Cli::command(), |cli, (name, own)| {
+        cli.mut_subcommand(name, |command| usage::describe(command, &with_compile_flags(own)))
+    })
+}
+
 impl Command {
     pub fn run(self) -> Status {
         match self {
@@ -107,7 +117,7 @@ impl Command {
             Command::Build(arguments) => build::run(arguments),
             Command::Exec(arguments) => exec::run(arguments),
             Command::Verify { arguments } => verify::run(&arguments),
-            Command::Setup(command) => setup::run(command, Cli::command),
+            Command::Setup(command) => setup::run(command, with_all_flags),
             Command::Lsp(arguments) => lsp::run(arguments),
             Command::Plugin => plugin::run(),
             Command::Eval(arguments) => eval::run(arguments),

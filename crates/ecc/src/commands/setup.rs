@@ -75,9 +75,9 @@ pub fn run(command: Command, describe: fn() -> clap::Command) -> Status {
             String::from_utf8(script)?
         }
         Command::Man { folder } => {
-            // clap does not know erlc's options.
-            let pages = describe().mut_subcommand("compile", |compile| compile.after_help(crate::erlc::USAGE));
-            fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(pages, &folder)).map_err(at(&folder))?;
+            fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(describe(), &folder))
+                .map_err(at(&folder))?;
             String::new()
         }
     };

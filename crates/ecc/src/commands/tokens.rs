@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use erl_scan::{Scanner, Source, Tokens};
+use term::Release;
 
 use crate::status::{Status, status};
 use crate::terms::{Input, Style};
@@ -11,14 +12,17 @@ use crate::terms::{Input, Style};
 pub struct Arguments {
     /// Erlang source; `-` for standard input
     file: PathBuf,
+    /// Follow the syntax of this release: otp27, otp28 or otp29
+    #[arg(long, value_name = "RELEASE", default_value = "otp29")]
+    target: Release,
     #[command(flatten)]
     style: Style,
 }
 
-pub fn run(Arguments { file, style }: Arguments) -> Status {
+pub fn run(Arguments { file, target, style }: Arguments) -> Status {
     let input = Input::read(&file)?;
     let source = Source::decode(&input.bytes);
-    let (mut scanner, mut tokens) = (Scanner::new(&source.text), Tokens::default());
+    let (mut scanner, mut tokens) = (Scanner::new(&source.text), Tokens::new(target));
     let mut problem = source.defect.clone();
     while problem.is_none() {
         match scanner.form(&mut tokens) {

@@ -12,7 +12,7 @@ use crate::erlc::{Invocation, Question, real_erlc};
 use crate::status::{Status, status};
 use crate::{console, project};
 
-const USAGE: &str = "\
+pub const USAGE: &str = "\
 Usage: ecc verify [OPTIONS] [FILE | FOLDER]...
 
 Compiles .erl files with both erlc and ecc, into temporary folders, and reports each difference in messages, exports,
@@ -31,7 +31,7 @@ pub fn run(arguments: &[OsString]) -> Status {
     let (mut invocation, profiles) = project::parse(arguments)?;
     match &invocation.question {
         Some(Question::Help) => {
-            console::output(USAGE);
+            console::output(crate::usage::with_compile_flags(USAGE));
             return status(true);
         }
         Some(question) => return answer(question, invocation.options.release),

@@ -14,7 +14,10 @@ use crate::stop::Stop;
 natives! { IO:
     "format"/1|2|3, Deep, Effect print;
     "fwrite"/1|2|3, Deep, Effect print;
-    "nl"/0, Constant, Effect |process, _| output(process, None, "\n");
+    "nl"/0|1, Constant, Effect |process, a| output(process, a.first(), "\n");
+    "write"/1|2, Deep, Effect |process, a| {
+        output(process, a.first().filter(|_| a.len() == 2), &Format::W.show(&a[a.len() - 1]).to_string())
+    };
     "put_chars"/1|2, Deep, Effect |process, a| {
         let text = unicode::text(&a[a.len() - 1], true).ok_or_else(badarg)?;
         output(process, a.first().filter(|_| a.len() == 2), &text)
@@ -33,10 +36,13 @@ fn print(process: &mut Process, arguments: &[Term]) -> Result<Term, Stop> {
 }
 
 fn output(process: &mut Process, device: Option<&Term>, text: &str) -> Result<Term, Stop> {
-    if device.is_some_and(|device| !matches!(device.as_atom().map(Atom::as_str), Some("standard_io" | "user"))) {
-        return Err(Stop::Unsupported("writing to a device other than standard_io".into()));
+    match device.filter(|device| !matches!(device.as_atom().map(Atom::as_str), Some("standard_io" | "user"))) {
+        Some(device) => {
+            let unsupported = || Stop::Unsupported("writing to a device other than standard_io".into());
+            process.surroundings.write_to(device, text).ok_or_else(unsupported)??
+        }
+        None => process.surroundings.write(text).ok_or(Term::from(atom!("undef")))?,
     }
-    process.surroundings.write(text).ok_or(Term::from(atom!("undef")))?;
     Ok(Atom::OK.into())
 }
 
