@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use build::Settings;
-use compile::{CompileOption, Compiler, Environment, Options, Transformed};
+use compile::{CompileOption, Compiler, Environment, Options, Outcome, Transformed};
 use diagnostic::{Format, Location, Problem, Severity, Sources};
 use erl_parse::ast::Form;
 use erl_scan::Encoding;
@@ -52,14 +52,20 @@ struct Unsaved<'a> {
     settings: &'a Settings,
     context: &'a Context,
     module: &'a File,
+    /// Texts that count instead of the editor's.
+    drafts: &'a [Arc<File>],
 }
 
 impl compile::Files for Unsaved<'_> {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let file = match self.files.open.get(&self.place(path)) {
+        let place = self.place(path);
+        let file = match self.files.open.get(&place) {
+            _ if let Some(draft) = self.drafts.iter().find(|draft| draft.path == place) => draft,
             _ if path == self.module.path => self.module,
             Some(document) => &document.file,
-            None => return self.context.project.otp.read(path),
+            None if place.is_file() => return self.context.project.otp.read(path),
+            // A device may never end, or be the server's own input.
+            None => return Err(io::ErrorKind::NotFound.into()),
         };
         let text = file.text().as_str();
         Ok(match Encoding::declared_in(text.as_bytes()) {
@@ -81,7 +87,8 @@ impl Environment for Unsaved<'_> {
     /// From the source, which needs no build and may be unsaved.
     fn behaviour_info(&self, module: Atom) -> Option<[Term; 2]> {
         let built = || self.context.project.otp.behaviour_info(module);
-        let Some(file) = self.files.module(module, &self.module.path) else { return built() };
+        let source = self.files.module(module, &self.module.path).filter(|file| !self.files.is_installed(&file.path));
+        let Some(file) = source else { return built() };
         let outline = file.outline();
         let list = |names: &[Name]| Term::list(names.iter().filter_map(|name| name.function_name()).map(Term::from));
         let callbacks: Vec<_> =
@@ -89,6 +96,10 @@ impl Environment for Unsaved<'_> {
         let is_old_style = outline.named(Kind::Function, atom!("behaviour_info")).next().is_some();
         let declared = || [list(&callbacks), list(&outline.optional_callbacks)];
         if callbacks.is_empty() { built().or_else(|| is_old_style.then(declared)) } else { Some(declared()) }
+    }
+
+    fn replaces(&self, transform: Atom) -> bool {
+        self.settings.runs_code && self.context.project.otp.replaces(transform)
     }
 
     fn transform(&self, module: Atom, forms: Vec<Form>, options: &[Term]) -> Option<Transformed> {
@@ -101,6 +112,16 @@ impl Environment for Unsaved<'_> {
 }
 
 impl Unsaved<'_> {
+    fn compile(&self) -> Outcome {
+        let Unsaved { files, settings, context, module, .. } = self;
+        let mut options: Options = settings.options.iter().chain(&context.options).cloned().collect();
+        (options.release, options.check_only, options.error_format) = (settings.release, true, Format::Json);
+        if files.open.get(&module.path).is_some_and(|document| document.uri.scheme() != "file") {
+            options.push(CompileOption::NoErrorModuleMismatch);
+        }
+        Compiler::new(self).file(&module.path, &options)
+    }
+
     /// Where a file is that the compiler has named.
     fn place(&self, path: &Path) -> PathBuf {
         real(&self.context.project.otp.absolute(path).unwrap_or(path.into()))
@@ -120,6 +141,25 @@ pub(crate) fn check(resolver: &Resolver, file: &Arc<File>) -> Checked {
     Checked { findings: Placer::new(resolver, file, &|path| path.into()).findings(&problems), ..Checked::default() }
 }
 
+/// An error or a missing callback that a module would have with these texts, and has not now.
+pub(crate) fn harm(resolver: &Resolver, module: &File, drafts: &[Arc<File>]) -> Option<Problem> {
+    let (files, settings) = (resolver.files, &resolver.projects.settings);
+    let context = &resolver.projects.context(&module.path, files);
+    let faults = |drafts| {
+        let outcome = Unsaved { files, settings, context, module, drafts }.compile();
+        let (errors, warnings) = outcome.map_or_else(|it| (it.errors, it.warnings), |it| (Vec::new(), it.warnings));
+        errors.into_iter().chain(warnings.into_iter().filter(|warning| warning.code == "undefined_behaviour_func"))
+    };
+    let key = |problem: &Problem| (problem.code, problem.location.map(Location::line));
+    let mut new: Vec<_> = faults(drafts).collect();
+    if !new.is_empty() {
+        for old in faults(&[]) {
+            new.extract_if(.., |problem| key(problem) == key(&old)).next();
+        }
+    }
+    new.into_iter().next()
+}
+
 /// A header means what it does in a module that includes it: an open one, or else the first, or else an empty one.
 fn header(resolver: &Resolver, file: &Arc<File>) -> Checked {
     let includers = resolver.includers(file);
@@ -137,13 +177,8 @@ fn header(resolver: &Resolver, file: &Arc<File>) -> Checked {
 fn compile(resolver: &Resolver, module: &File, shown: &Arc<File>) -> Checked {
     let (files, settings) = (resolver.files, &resolver.projects.settings);
     let context = resolver.projects.context(&module.path, files);
-    let environment = Unsaved { files, settings, context: &context, module };
-    let mut options: Options = settings.options.iter().chain(&context.options).cloned().collect();
-    (options.release, options.check_only, options.error_format) = (settings.release, true, Format::Json);
-    if files.open.get(&module.path).is_some_and(|document| document.uri.scheme() != "file") {
-        options.push(CompileOption::NoErrorModuleMismatch);
-    }
-    let (mut problems, inputs) = match Compiler::new(&environment).file(&module.path, &options) {
+    let environment = Unsaved { files, settings, context: &context, module, drafts: &[] };
+    let (mut problems, inputs) = match environment.compile() {
         Ok(compiled) => (compiled.warnings, compiled.inputs),
         Err(mut failure) => {
             let strict = failure.warnings.iter_mut().filter(|_| failure.warnings_as_errors);

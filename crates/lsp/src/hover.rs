@@ -57,7 +57,10 @@ fn documentation(file: &File, attribute: Span) -> Option<String> {
     });
     let strings: String = strings.collect();
     match tokens.list.iter().skip(2).find(|token| token.kind != T::OpenParen)?.kind {
-        T::OpenBrace => Some(Source::decode(&Source::read(&file.path.with_file_name(strings)).ok()?).text.into()),
+        T::OpenBrace => {
+            let path = Some(file.path.with_file_name(strings)).filter(|path| path.is_file())?;
+            Some(Source::decode(&Source::read(&path).ok()?).text.into())
+        }
         T::Hash => {
             let value = source.split_once("equiv")?.1.trim_start().strip_prefix("=>")?;
             let mut depth = 0;

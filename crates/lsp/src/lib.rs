@@ -32,6 +32,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::sync::mpsc;
 use std::time::Instant;
 
+pub use build;
 pub use build::Settings;
 use lsp_server::Message;
 use server::Server;

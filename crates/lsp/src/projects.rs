@@ -15,6 +15,8 @@ use crate::catalogue::user_of;
 use crate::files::{File, Files, real};
 use crate::outline::Include;
 
+pub(crate) type Memo<K, V> = RefCell<FxHashMap<K, V>>;
+
 pub(crate) struct Project {
     /// `None` for the files whose options are guessed from the usual layout.
     survey: Option<Survey>,
@@ -36,10 +38,10 @@ pub(crate) struct Projects {
     pub notes: RefCell<Vec<String>>,
     guessed: Arc<Project>,
     /// By the folder, and whether it is with its tests.
-    by_root: RefCell<FxHashMap<(PathBuf, bool), Option<Arc<Project>>>>,
-    contexts: RefCell<FxHashMap<PathBuf, Arc<Context>>>,
+    by_root: Memo<(PathBuf, bool), Option<Arc<Project>>>,
+    contexts: Memo<PathBuf, Arc<Context>>,
     /// By the including file and the name.
-    headers: RefCell<FxHashMap<(PathBuf, String), Option<PathBuf>>>,
+    headers: Memo<(PathBuf, String), Option<PathBuf>>,
 }
 
 impl Projects {

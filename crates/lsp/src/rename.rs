@@ -8,9 +8,11 @@ use lsp_types::{Range, RenameParams, TextDocumentPositionParams, TextEdit, Works
 use rustc_hash::FxHashSet;
 use term::Atom;
 
+use crate::check::harm;
 use crate::files::File;
 use crate::outline::{Arity, Kind, Mention, Name, Role};
 use crate::resolve::{Reference, Resolver, Symbol, Target};
+use crate::text::Text;
 
 type Refusable<T> = Result<T, String>;
 
@@ -30,6 +32,7 @@ pub(crate) fn rename(resolver: &Resolver, params: &RenameParams) -> Refusable<Wo
             Kind::Variable(_) => check_variable(resolver, &file, &mention, new.atom)?,
             _ => references.iter().try_for_each(|reference| check_free(resolver, reference, new))?,
         }
+        check_result(resolver, &references, new)?;
     }
     let mut changes = HashMap::<_, Vec<_>>::new();
     for Reference { file, mention, .. } in references {
@@ -134,6 +137,29 @@ fn check_free(resolver: &Resolver, reference: &Reference, new: Name) -> Refusabl
         None if resolver.is_built_in(new) => Err(format!("{new} is built in")),
         None => Ok(()),
     }
+}
+
+/// Has the compiler look for what tokens do not show: a name that is passed to a macro, or that a behaviour needs.
+fn check_result(resolver: &Resolver, references: &[Reference], new: Name) -> Refusable<()> {
+    let draft = |edits: &[Reference]| {
+        let (old, mut text, mut done) = (edits[0].file.text().as_str(), String::new(), 0);
+        for Reference { mention, .. } in edits {
+            text.extend([&old[done..mention.span.start as usize], &new.spelling()]);
+            done = mention.span.end as usize;
+        }
+        File::with_text(edits[0].file.path.clone(), Text::new(text + &old[done..]))
+    };
+    let drafts: Vec<_> = references.chunk_by(|a, b| a.file.path == b.file.path).map(draft).collect();
+    let users = |file: &Arc<File>| {
+        if file.has_extension("hrl") { resolver.includers(file).to_vec() } else { vec![file.clone()] }
+    };
+    let mut seen = FxHashSet::default();
+    for module in drafts.iter().flat_map(users).filter(|module| seen.insert(module.path.clone())) {
+        if let Some(problem) = resolver.files.get(&module.path).and_then(|module| harm(resolver, &module, &drafts)) {
+            return Err(format!("the rename would cause this: {problem}"));
+        }
+    }
+    Ok(())
 }
 
 fn check_variable(resolver: &Resolver, file: &Arc<File>, mention: &Mention, new: Atom) -> Refusable<()> {

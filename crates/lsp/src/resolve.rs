@@ -1,18 +1,18 @@
 //! From a mention to what it names, and from that to all its mentions.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use erl_parse::internal::{is_auto_imported, is_builtin_type};
 use lsp_types::TextDocumentPositionParams;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use term::Atom;
 
 use crate::files::{File, Files, outline_all, path_of};
 use crate::outline::{Arity, Definition, Kind, Mention, Name, Role};
-use crate::projects::Projects;
+use crate::projects::{Memo, Projects};
 
 /// A definition in its file.
 #[derive(Clone)]
@@ -42,9 +42,9 @@ type Scope = Rc<[Arc<File>]>;
 pub(crate) struct Resolver<'a> {
     pub files: &'a Files,
     pub projects: &'a Projects,
-    scopes: RefCell<FxHashMap<PathBuf, Scope>>,
-    includers: RefCell<FxHashMap<PathBuf, Scope>>,
-    modules: RefCell<FxHashMap<(Atom, PathBuf), Option<Arc<File>>>>,
+    scopes: Memo<PathBuf, Scope>,
+    includers: Memo<PathBuf, Scope>,
+    modules: Memo<(Atom, PathBuf), Option<Arc<File>>>,
     searched: OnceCell<Vec<Arc<File>>>,
 }
 

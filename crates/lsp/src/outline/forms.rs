@@ -15,6 +15,8 @@ pub(super) struct Reader {
     outline: Outline,
     variables: Variables,
     constants: FxHashMap<Atom, Atom>,
+    /// The macros that stand for a function: which of their arguments is its name, and its arity.
+    templates: FxHashMap<Name, (usize, Arity)>,
     cursor: Option<u32>,
     /// The `-doc` attributes that wait for their definition.
     documentation: Option<Span>,
@@ -74,7 +76,10 @@ impl Reader {
     fn clause(&mut self, form: &Form, clause: Part, arrow: usize) {
         let start = clause.start;
         let head = form.atom(start).filter(|_| form.kind(start + 1) == T::OpenParen && start + 1 < arrow);
-        let Some(atom) = head else { return self.code(form).body(clause) };
+        let Some(atom) = head else {
+            self.function_from_macro(form, clause.clone());
+            return self.code(form).body(clause);
+        };
         let name = Name { kind: Kind::Function, atom, arity: self.code(form).arity(start + 1) };
         match self.outline.definitions.last_mut() {
             Some(function) if self.unfinished == Some(name) => {
@@ -85,6 +90,16 @@ impl Reader {
         }
         self.unfinished = Some(name);
         self.code(form).body(start + 1..clause.end);
+    }
+
+    fn function_from_macro(&mut self, form: &Form, clause: Part) -> Option<()> {
+        let (atom, opener) =
+            (form.word(clause.start + 1).filter(|_| form.kind(clause.start) == T::Question)?, clause.start + 2);
+        let used = Name { kind: Kind::Macro, atom, arity: self.code(form).arity(opener) };
+        let &(position, arity) = self.templates.get(&used)?;
+        let index = form.items(form.inside(opener)).nth(position).filter(|argument| argument.len() == 1)?.start;
+        self.define(form, index, Name { kind: Kind::Function, atom: form.atom(index)?, arity }, clause);
+        Some(())
     }
 
     fn attribute(&mut self, form: &Form) {
@@ -203,10 +218,20 @@ impl Reader {
         let name = Name { kind: Kind::Macro, atom, arity: self.code(form).arity(part.start + 1) };
         self.define(form, part.start, name, form.all());
         // The body need not be balanced, so it runs to the end of the form.
-        let (parameters, body) = form.cut(part.start + 1..form.all().end, |kind| kind == T::Comma);
+        let (parameters, mut body) = form.cut(part.start + 1..form.all().end, |kind| kind == T::Comma);
         let constant = self.code(form).constant(body.start).filter(|&(_, end)| end == part.end);
         if let Some((value, _)) = constant.filter(|_| name.arity == Arity::None) {
             self.constants.insert(atom, value);
+        }
+        let opener = body.start + 1;
+        if form.kind(opener) == T::OpenParen && form.kind(form.after(opener)) == T::Arrow {
+            let (head, arity) = (form.kind(body.start), self.code(form).arity(opener));
+            let position = form.items(form.inside(parameters.start)).position(|it| form.kind(it.start) == head);
+            self.templates.extend(position.map(|position| (name, (position, arity))));
+            if let T::Atom(atom) = head {
+                self.define(form, body.start, Name { kind: Kind::Function, atom, arity }, form.all());
+                body.start += 1;
+            }
         }
         self.code(form).sequence(parameters, Mode::Code);
         Code { is_macro: true, ..self.code(form) }.sequence(body, Mode::Code);

@@ -68,6 +68,11 @@ fn attributes_name_things() {
 }
 
 #[test]
+fn a_macro_may_define_a_function() {
+    insta::assert_snapshot!(annotated("-define(F(N), N(_) -> a). -define(G, g() -> b). ?F(f)."), @"-define(F‹!mac/1›(N‹!0›), N‹0›(_) -> a). -define(G‹!mac›, g‹!fun/0›() -> b). ?F‹mac/1›(f‹!fun/1›).");
+}
+
+#[test]
 fn a_mistake_stays_in_its_form() {
     insta::assert_snapshot!(annotated("a(X) -> case g(X,\nb(X) -> \"open, X.\nc(X) -> {X, \"\"}\n-type t() :: u().\nd(X) -> X € X."), @r#"
     a‹!fun/1›(X‹!0›) -> case g‹fun/_›(X‹0›,

@@ -183,6 +183,14 @@ fn a_rename_that_would_do_harm_is_refused() {
 }
 
 #[test]
+fn a_rename_that_the_compiler_would_object_to_is_refused() {
+    let module = "-module(m).\n-behaviour(supervisor).\n-export([init/1]).\n-record(r, {}).\n-define(NEW(R), #R{}).\ninit(_) -> ?NEW(r).";
+    let mut editor = Editor::with(&[("m.erl", module)]);
+    assert_snapshot!(editor.rename("m.erl", "¦init", "start"), @"the rename would cause this: m.erl:2:2: Warning: undefined callback function init/1 (behaviour 'supervisor')");
+    assert!(editor.rename("m.erl", "(¦r,", "q").contains("record r undefined"));
+}
+
+#[test]
 fn hover_shows_the_spec_and_the_documentation() {
     let mut editor = project();
     let mut hover = |spot| editor.at("hover", SHOP, spot)["contents"]["value"].as_str().unwrap().to_owned();
