@@ -3,6 +3,8 @@
 -export([main/1]).
 
 -define(PROGRAMS_PER_MODULE, 10).
+%% Where a garbage collection falls decides whether a program near a limit passes it, so ecc's code gets more room than the reference.
+-define(SLACK, 3).
 -define(UNOPTIMISED, [no_copt, no_bool_opt, no_ssa_opt, no_share_opt, no_recv_opt, no_bsm_opt, no_throw_opt, no_postopt]).
 
 %% `erl_eval`, or the compiler with these options.
@@ -91,7 +93,7 @@ compare(Forms, Programs, Options) ->
 reference(Forms, Programs, Options) ->
     maybe
         {ok, random_program, Code} ?= prepare(Forms, Options),
-        [_ | _] = Behaviours ?= run(Code, Programs),
+        [_ | _] = Behaviours ?= run(Code, Programs, 1),
         false ?= lists:member(exhausted, Behaviours),
         {ok, Behaviours}
     else
@@ -131,7 +133,7 @@ run_with_ecc(Flags, Programs) ->
     case await(open_port({spawn_executable, get(ecc)}, [{args, Arguments}, exit_status, stderr_to_stdout]), []) of
         {0, _} ->
             {ok, Beam} = file:read_file("random_program.beam"),
-            run(Beam, Programs);
+            run(Beam, Programs, ?SLACK);
         {_, Output} -> {failed, Output}
     end.
 
@@ -142,10 +144,10 @@ await(Port, Output) ->
         {Port, {exit_status, Status}} -> {Status, Output}
     end.
 
--spec run(binary() | [erl_parse:abstract_form()], [generator:program()]) -> [probe:behaviour()] | {failed, term()}.
-run(Code, Programs) ->
+-spec run(binary() | [erl_parse:abstract_form()], [generator:program()], pos_integer()) -> [probe:behaviour()] | {failed, term()}.
+run(Code, Programs, Slack) ->
     try
-        peer:call(get(vm), probe, run, [Code, Programs], infinity)
+        peer:call(get(vm), probe, run, [Code, Programs, Slack], infinity)
     catch
         error:Reason -> {failed, Reason};
         exit:_ ->

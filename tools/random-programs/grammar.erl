@@ -80,6 +80,7 @@ in_guards(tuple) -> [{3, "{`any`, `any`}"}, {3, "{`atom`, `int`}"}, {1, "{`any`}
 in_guards(bin) ->
     [{5, "<<(`bin`)/`binary|bits`, (`int`):`8|8|16|32|3`>>"},
      {2, "<<(`bin`)/binary, (`bin`)/binary>>"},
+     {1, "<<(`int`):`3|4|6`, (`bin`)/`binary|bits`, (`int`):`2|4|5`>>"},
      {2, "<<(`bin`)/bits, `\"ab\"|5:3|-1:56|\"abcdefgh\"|1:1, 255:16/little`>>"},
      {2, "<<(`int`):`1|7|8|16|64|65`/`big|little`, (`int`):8, \"x\">>"},
      {1, "<<(`int`):(`int` band 31)/unit:`1|8`>>"},
@@ -156,6 +157,8 @@ of_any_type() ->
      {4, "case `bin` of <<`=small`, `+bin`/binary>>`!` -> `same``;`; "
          "<<`+int`:`4|8|16|59|60|64`/`signed|unsigned|little`, `+bin`/`binary|bits`>>`!` when `guard` -> `same``;`; "
          "`+bin``!` -> `same` end"},
+     {2, "case `bin` of <<`+int`:4, `+int`:4, `+int`:`4|8`, `+bin`/`binary|bits`>>`!` when `guard` -> `same``;`; <<>> -> `same`; "
+         "<<`+int`:4, `+int`:4, _/bits>>`!` -> `same``;`; <<`+int`:4, _/bits>>`!` when `guard` -> `same``;`; _ -> `same` end"},
      {1, "case `bin` of <<`+int`:`2|4|8`, `+int`:`1`, `+bin`/bits>>`!` -> `same``;`; "
          "<<`+int`/utf8, _/binary>>`!` -> `same``;`; <<`+float`:32/float>>`!` -> `same``;`; _ -> `same` end"},
      {1, "case <<(`int` band 1):`40|64|70`, (`bin`)/bits>> of <<`0|1`:`33|40|64|70`, `+bin`/bits>>`!` -> `same``;`; _ -> `same` end"},

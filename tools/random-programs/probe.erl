@@ -1,6 +1,6 @@
 -module(probe).
 -moduledoc "Runs compiled programs and records all that they do. It has a VM of its own, which wrong code may crash.".
--export([run/2, note/1, hide/1, stack/0, mailbox/1]).
+-export([run/3, note/1, hide/1, stack/0, mailbox/1]).
 -export_type([behaviour/0]).
 
 -type behaviour() :: [observation()] | exhausted.
@@ -13,11 +13,14 @@
 -define(SHALLOW_WORDS, 150).
 -define(OLD_MESSAGES, 600).
 
--doc "What each program of the module `random_program`, compiled or as forms to evaluate, does with each of its inputs.".
--spec run(binary() | [erl_parse:abstract_form()], [generator:program()]) -> [behaviour()].
-run(Module, Programs) ->
+-doc """
+What each program of the module `random_program`, compiled or as forms to evaluate, does with each of its inputs.
+The limits on memory and time are multiplied by `Slack`.
+""".
+-spec run(binary() | [erl_parse:abstract_form()], [generator:program()], pos_integer()) -> [behaviour()].
+run(Module, Programs, Slack) ->
     Apply = load(Module),
-    [within_limits(fun() -> [observe(Apply, Entry, Input) || Input <- Inputs] end)
+    [within_limits(Slack, fun() -> [observe(Apply, Entry, Input) || Input <- Inputs] end)
      || #{entry := Entry, inputs := Inputs} <- Programs].
 
 -spec load(binary() | [erl_parse:abstract_form()]) -> fun((atom(), [term()]) -> term()).
@@ -64,12 +67,12 @@ measured(What, HasGrown) ->
     put(measurements, [{What, HasGrown} | get(measurements)]),
     ok.
 
--spec within_limits(fun(() -> behaviour())) -> behaviour().
-within_limits(Work) ->
-    Limit = #{size => ?MAX_HEAP_WORDS, error_logger => false, include_shared_binaries => true},
+-spec within_limits(pos_integer(), fun(() -> behaviour())) -> behaviour().
+within_limits(Slack, Work) ->
+    Limit = #{size => Slack * ?MAX_HEAP_WORDS, error_logger => false, include_shared_binaries => true},
     Parent = self(),
     {Pid, Monitor} = spawn_opt(fun() -> Parent ! {self(), Work()} end, [monitor, {max_heap_size, Limit}]),
-    {ok, Timer} = timer:kill_after(?MAX_MILLISECONDS, Pid),
+    {ok, Timer} = timer:kill_after(Slack * ?MAX_MILLISECONDS, Pid),
     receive {'DOWN', Monitor, _, _, _} -> _ = timer:cancel(Timer) end,
     receive {Pid, Behaviour} -> Behaviour after 0 -> exhausted end.
 

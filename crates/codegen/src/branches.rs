@@ -63,9 +63,8 @@ pub(crate) fn jump(regs: &mut Registers, edges: &mut Edges, inst: Value, target:
         });
         moves.push((register, source));
     }
-    let destinations: Vec<Register> = moves.iter().map(|(register, _)| *register).collect();
-    regs.settle(moves);
-    for (&param, register) in params.iter().zip(destinations) {
+    regs.settle(&moves);
+    for (&param, &(register, _)) in params.iter().zip(&moves) {
         *regs.state.content(register) = Content::Value(param);
     }
     edges.go_on(regs, target);
@@ -166,11 +165,11 @@ pub(crate) fn switch(regs: &mut Registers, edges: &mut Edges, inst: Value) {
     // The loaders sort the cases themselves, but have only seen integers that are in order.
     let mut cases: SmallVec<[_; 8]> = args[1..].iter().copied().zip(targets).collect();
     cases.sort_by_key(|(case, _)| if let Operand::Integer(value) = case { *value } else { 0 });
-    let cases: Args =
-        cases.into_iter().flat_map(|(case, &target)| [key(regs, case), edges.label(regs, target)]).collect();
+    let mut list = Args::with_capacity(2 * cases.len());
+    cases.iter().for_each(|&(case, &target)| list.extend_from_slice(&[key(regs, case), edges.label(regs, target)]));
     regs.code.push_list(
         if on_size { Opcode::SelectTupleArity } else { Opcode::SelectVal },
         [subject, otherwise],
-        cases,
+        list.iter().copied(),
     );
 }

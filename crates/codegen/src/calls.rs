@@ -17,10 +17,15 @@ const X0: Arg = Arg::Register(Register::X(0));
 /// How many bytes a binary that is built by appending has room for at first.
 const INITIAL_CAPACITY: i64 = 256;
 
-fn argument_moves(regs: &mut Registers, inst: Value) -> Moves {
-    let (op, args) = (regs.function[inst].op, regs.function.args(inst));
-    let register = |index| Register::X(argument_register(op, index, args.len()));
-    (0..args.len()).rev().map(|index| (register(index), regs.source(args[index]))).collect()
+fn pass_arguments(regs: &mut Registers, inst: Value) {
+    let (op, args, mut moves) = (regs.function[inst].op, regs.function.args(inst), Moves::new());
+    for (index, &arg) in args.iter().enumerate().rev() {
+        moves.push((Register::X(argument_register(op, index, args.len())), regs.source(arg)));
+    }
+    if let Op::Writable = op {
+        moves.push((Register::X(0), Arg::Integer(INITIAL_CAPACITY)));
+    }
+    regs.move_and_store(&moves);
 }
 
 fn frame_size(regs: &Registers) -> Option<Arg> {
@@ -30,11 +35,7 @@ fn frame_size(regs: &Registers) -> Option<Arg> {
 /// A call that returns, or an instruction that behaves like one.
 pub(crate) fn call(regs: &mut Registers, core: &tree::Module, inst: Value) {
     let op = regs.function[inst].op;
-    let mut moves = argument_moves(regs, inst);
-    if op == Op::Writable {
-        moves.push((Register::X(0), Arg::Integer(INITIAL_CAPACITY)));
-    }
-    regs.move_and_store(moves);
+    pass_arguments(regs, inst);
     match op {
         Op::Call(callee) => {
             release_slots(regs, inst);
@@ -94,11 +95,6 @@ fn transfer(regs: &mut Registers, core: &tree::Module, inst: Value, callee: Call
             regs.emit(Opcode::CallFun2, [Arg::Atom(atom!("safe")), Arg::Unsigned(arity), fun]);
         }
     }
-}
-
-fn pass_arguments(regs: &mut Registers, inst: Value) {
-    let moves = argument_moves(regs, inst);
-    regs.move_and_store(moves);
 }
 
 fn deallocate(regs: &mut Registers) {

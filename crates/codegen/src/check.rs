@@ -28,7 +28,7 @@ fn alternatives(ty: &Type, value: Arg, has_records: bool) -> Vec<Alternative> {
     let at_least = (ty.range.min != i64::MIN).then(|| test(Opcode::IsGe, &[Arg::Integer(ty.range.min)]));
     let at_most =
         (ty.range.max != i64::MAX).then(|| (Opcode::IsGe, Args::from_slice(&[Arg::Integer(ty.range.max), value])));
-    let size = ty.tuple_size.map(|size| Arg::Unsigned(size.into()));
+    let size = ty.tuple_size().map(|size| Arg::Unsigned(size.into()));
     let shape = size.map(|size| {
         ty.tag.map_or(test(Opcode::TestArity, &[size]), |tag| test(Opcode::IsTaggedTuple, &[size, Arg::Atom(tag)]))
     });

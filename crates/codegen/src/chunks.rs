@@ -10,10 +10,11 @@ use std::ops::Range;
 use beam_lib::code::{self, Label, Opcode, Operand as Arg, RegisterType};
 use lower::ops::Line;
 use rustc_hash::{FxHashMap, FxHasher};
+use ssa::Pass;
 use ssa::ir::{Block, Function, Span};
 use term::{Atom, Term};
 
-use crate::fusion;
+use crate::{fusion, pairs};
 
 /// What must be the same for two chunks to be shared: the handler, the size of the frame, and whether a message is
 /// being matched.
@@ -32,13 +33,29 @@ pub(crate) struct Code {
     operands: Vec<Arg>,
     chunks: Vec<Chunk>,
     labels: u32,
+    /// A chunk for each hash of its contents.
+    seen: FxHashMap<u64, usize>,
     literals: FxHashMap<Term, u32>,
     types: Vec<RegisterType>,
     type_indices: FxHashMap<RegisterType, u32>,
 }
 
+fn relabel(operands: &mut [Arg], new: impl Fn(Label) -> Label) {
+    for operand in operands {
+        if let Arg::Label(label) = operand {
+            *label = new(*label);
+        }
+    }
+}
+
 fn location(line: Line) -> Arg {
     Arg::Line((line.number != 0).then_some((line.file, line.number)))
+}
+
+/// Keeps the table small, since emptying takes as long as it is large.
+fn empty<K: Eq + Hash, V>(table: &mut FxHashMap<K, V>) {
+    table.clear();
+    table.shrink_to(64);
 }
 
 impl Code {
@@ -54,7 +71,10 @@ impl Code {
         self.operands.clear();
         self.chunks.clear();
         self.labels = function.blocks.len() as u32 + 2;
-        (self.literals, self.types, self.type_indices) = Default::default();
+        self.types.clear();
+        empty(&mut self.literals);
+        empty(&mut self.type_indices);
+        empty(&mut self.seen);
     }
 
     pub fn new_label(&mut self) -> Label {
@@ -149,14 +169,12 @@ impl Code {
     /// Drops the chunks that another can stand in for. OTP's validator reads code in order, so the later one stays.
     fn share(&mut self, enabled: bool) {
         let mut stand_ins: Vec<Label> = (0..self.labels).map(Label).collect();
-        let mut seen: FxHashMap<u64, usize> = FxHashMap::default();
         let mut chunks = std::mem::take(&mut self.chunks);
+        let mut has_stand_ins = false;
         for index in (0..chunks.len()).rev() {
             let (chunk, operands) = (&chunks[index], self.operands_of(&chunks[index]));
-            for operand in &mut self.operands[operands] {
-                if let Arg::Label(label) = operand {
-                    *label = stand_ins[label.0 as usize];
-                }
+            if has_stand_ins {
+                relabel(&mut self.operands[operands], |label| stand_ins[label.0 as usize]);
             }
             // The entry, the head of a loop and a handler are known by their own labels. Whether `timeout` releases
             // the mailbox's lock depends on its label too.
@@ -169,16 +187,19 @@ impl Code {
             let mut stand_in = self.final_jump(chunk).filter(|_| chunk.instructions.len() == 1);
             if stand_in.is_none() && enabled {
                 let mut hasher = FxHasher::default();
-                self.real(chunk).for_each(|instruction| instruction.hash(&mut hasher));
+                for (opcode, operands) in self.real(chunk) {
+                    opcode.hash(&mut hasher);
+                    operands.iter().for_each(|operand| operand.hash(&mut hasher));
+                }
                 chunk.context.hash(&mut hasher);
-                let other = &chunks[*seen.entry(hasher.finish()).or_insert(index)];
+                let other = &chunks[*self.seen.entry(hasher.finish()).or_insert(index)];
                 let equal = other.label != chunk.label
                     && other.context == chunk.context
                     && self.real(other).eq(self.real(chunk));
                 stand_in = (equal && other.cold >= chunk.cold).then_some(other.label);
             }
             if let Some(stand_in) = stand_in {
-                stand_ins[chunk.label.0 as usize] = stand_in;
+                (stand_ins[chunk.label.0 as usize], has_stand_ins) = (stand_in, true);
             }
         }
         chunks.retain(|chunk| stand_ins[chunk.label.0 as usize] == chunk.label);
@@ -206,9 +227,9 @@ impl Code {
         }
     }
 
-    pub fn finish(&mut self, module: Atom, function: &Function, share: bool) -> code::Function {
+    pub fn finish(&mut self, module: Atom, function: &Function, passes: ssa::Options) -> code::Function {
         self.end_chunk();
-        self.share(share);
+        self.share(passes.enabled(Pass::Sharing));
         self.chunks.sort_by_key(|chunk| chunk.cold);
         self.merge_ends();
         for index in 1..self.chunks.len() {
@@ -217,7 +238,14 @@ impl Code {
             }
         }
         let numbers = self.number_labels();
-        self.mend_fusions(&numbers);
+        relabel(&mut self.operands, |label| Label(numbers[label.0 as usize]));
+        if self.instructions.iter().any(|(opcode, _)| *opcode == Opcode::IsGe) {
+            self.mend_fusions(&numbers);
+        }
+        let parts_pairs = passes.enabled(Pass::SingleWords);
+        for chunk in self.chunks.iter().filter(|chunk| parts_pairs && !chunk.cold) {
+            pairs::reorder(&mut self.instructions[chunk.instructions.clone()], &self.operands);
+        }
         let mut code = code::Function::new(function.name);
         (code.entry, code.label_count) = (Label(2), numbers.iter().copied().max().unwrap_or(2));
         code.reserve(self.instructions.len() + self.chunks.len() + 3, self.operands.len() + self.chunks.len() + 5);
@@ -228,7 +256,7 @@ impl Code {
             Opcode::FuncInfo,
             [Arg::Atom(module), Arg::Atom(function.name.name), Arg::Unsigned(function.name.arity.into())],
         );
-        self.write_chunks(&mut code, &numbers, line);
+        self.write_chunks(&mut code, &numbers, line, parts_pairs);
         code.literals = vec![Term::Nil; self.literals.len()];
         self.literals.drain().for_each(|(term, index)| code.literals[index as usize] = term);
         code.types = std::mem::take(&mut self.types);
@@ -258,33 +286,23 @@ impl Code {
         }
     }
 
-    fn write_chunks(&self, code: &mut code::Function, numbers: &[u32], mut line: Arg) {
+    fn write_chunks(&self, code: &mut code::Function, numbers: &[u32], line: Arg, parts_pairs: bool) {
         // When OTP assembles the code again, only a `line` keeps it from sharing a block in a `try` with one outside.
         let repeats_lines = self.instructions.iter().any(|(opcode, _)| matches!(opcode, Opcode::Try | Opcode::Catch));
+        let mut writer =
+            Writer { code, operands: &self.operands, line, repeats_line: false, latest: (Opcode::Label, &[]) };
         for chunk in &self.chunks {
-            let instructions = &self.instructions[chunk.instructions.clone()];
+            let (instructions, parts_pairs) =
+                (&self.instructions[chunk.instructions.clone()], parts_pairs && !chunk.cold);
             // The loader wants `wait_timeout` directly after its label.
             let label_at = usize::from(matches!(instructions, [(Opcode::Line, _), (Opcode::WaitTimeout, _), ..]));
-            let label = Some(numbers[chunk.label.0 as usize])
-                .filter(|&number| number != 0)
-                .map(|number| [Arg::Label(Label(number))]);
-            for index in 0..instructions.len().max(1) {
-                if let Some(label) = label.filter(|_| index == label_at) {
-                    code.push(Opcode::Label, label);
-                    line = if repeats_lines && label_at == 0 { Arg::Nil } else { line };
-                }
-                let Some(&(opcode, span)) = instructions.get(index) else { break };
-                let operands = &self.operands[span.range()];
-                if opcode != Opcode::Line || std::mem::replace(&mut line, operands[0]) != operands[0] {
-                    code.push(
-                        opcode,
-                        operands.iter().map(|&operand| match operand {
-                            Arg::Label(label) => Arg::Label(Label(numbers[label.0 as usize])),
-                            operand => operand,
-                        }),
-                    );
-                }
+            writer.write(&instructions[..label_at], parts_pairs);
+            if let number @ 1.. = numbers[chunk.label.0 as usize] {
+                writer.code.push(Opcode::Label, [Arg::Label(Label(number))]);
+                writer.latest = (Opcode::Label, &[]);
+                writer.repeats_line |= repeats_lines && label_at == 0;
             }
+            writer.write(&instructions[label_at..], parts_pairs);
         }
     }
 
@@ -305,5 +323,36 @@ impl Code {
             *number = if *number == 0 { 0 } else { next.next().unwrap_or(0) };
         }
         numbers
+    }
+}
+
+/// Copies instructions to their function, with no more lines than are needed.
+struct Writer<'a> {
+    code: &'a mut code::Function,
+    operands: &'a [Arg],
+    /// The line in force, and whether the next must be written even if it is the same.
+    line: Arg,
+    repeats_line: bool,
+    latest: pairs::Instruction<'a>,
+}
+
+impl Writer<'_> {
+    #[inline]
+    fn write(&mut self, instructions: &[(Opcode, Span)], parts_pairs: bool) {
+        for &(opcode, span) in instructions {
+            let operands = &self.operands[span.range()];
+            if opcode == Opcode::Line {
+                if !std::mem::take(&mut self.repeats_line) && self.line == operands[0] {
+                    continue;
+                }
+                self.line = operands[0];
+            } else if parts_pairs && opcode == self.latest.0 && pairs::fuse(self.latest, (opcode, operands)) {
+                self.code.push(Opcode::Line, [self.line]);
+            }
+            self.code.push(opcode, operands.iter().copied());
+            if opcode != Opcode::Annotation {
+                self.latest = (opcode, operands);
+            }
+        }
     }
 }

@@ -4,13 +4,14 @@ use lower::tree::Callee;
 use ssa::ir::{Function, Op, Table, Value};
 
 /// The X register in which a call wants its argument at `index`, of `count`.
+#[inline]
 pub(crate) fn argument_register(op: Op, index: usize, count: usize) -> u16 {
     let leading = match op {
         Op::Call(Callee::Fun) | Op::TailCall(Callee::Fun) => 1,
         Op::Call(Callee::Dynamic) | Op::TailCall(Callee::Dynamic) => 2,
         _ => 0,
     };
-    ((index + count - leading) % count) as u16
+    (if index < leading { index + count - leading } else { index - leading }) as u16
 }
 
 /// Whether the arguments go in the first X registers.
@@ -24,7 +25,7 @@ pub(crate) fn wishes(function: &Function) -> Table<Value, Option<u16>> {
     for &block in function.order.iter().rev() {
         for &inst in function.code(block).iter().rev() {
             let (op, args) = (function[inst].op, function.args(inst));
-            if op != Op::Jump && !rearranges(op) {
+            if !matches!(op, Op::Jump) && !rearranges(op) {
                 continue;
             }
             for (index, value) in args.iter().enumerate().filter_map(|(index, arg)| Some((index, arg.var()?))) {
@@ -43,6 +44,6 @@ pub(crate) fn collects_garbage(op: Op) -> bool {
     match op {
         Op::Bif(bif) => bif.collects_garbage(),
         Op::PutMap { .. } | Op::PutRecord(_) | Op::Binary { .. } | Op::Rest | Op::Materialise | Op::GetPosition => true,
-        _ => op.gives_cursor() || op == Op::Check,
+        _ => op.gives_cursor() || matches!(op, Op::Check),
     }
 }

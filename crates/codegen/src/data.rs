@@ -7,6 +7,7 @@ use ssa::types::{Kinds, Type};
 use term::{Atom, FunctionName, Mfa, Term, atom};
 
 use crate::edges::OnFailure;
+use crate::pairs;
 use crate::registers::{Args, Registers};
 use crate::shapes::Shape;
 use crate::state::Content;
@@ -27,34 +28,66 @@ pub(crate) fn take_part(regs: &mut Registers, inst: Value) {
 #[inline]
 pub(crate) fn split_cell(regs: &mut Registers, head: Value, tail: Value) -> bool {
     let function = regs.function;
-    if function[head].op != Op::Head || function[tail].op != Op::Tail || function.args(head) != function.args(tail) {
+    if !matches!((function[head].op, function[tail].op), (Op::Head, Op::Tail))
+        || function.args(head) != function.args(tail)
+    {
         return false;
     }
     let list = regs.shaped(function.args(head)[0], Shape::Cons);
     // The list is read before either part is written, so both may take its register; a wish comes first.
     regs.lifetimes.now += 1;
-    let parts = if regs.wishes[head].is_none() && regs.wishes[tail].is_some() {
+    let parts = if !regs.can_have_wish(head) && regs.can_have_wish(tail) {
         let tail = regs.define(tail, false);
         [regs.define(head, false), tail]
     } else {
         [regs.define(head, false), regs.define(tail, false)]
     };
     regs.lifetimes.now -= 1;
-    regs.emit(Opcode::GetList, [list, parts[0], parts[1]]);
+    let (get_head, get_tail) = ((Opcode::GetHd, [list, parts[0]]), (Opcode::GetTl, [list, parts[1]]));
+    if !(regs.copies_singly() && pairs::are_neighbours(parts[0], parts[1])) {
+        regs.emit(Opcode::GetList, [list, parts[0], parts[1]]);
+    } else {
+        let in_order = if parts[0] == list { [get_tail, get_head] } else { [get_head, get_tail] };
+        in_order.into_iter().for_each(|(opcode, operands)| regs.emit(opcode, operands));
+    }
     true
+}
+
+/// The parts of a new term, with no two X registers next to each other that the JIT would [copy at once](pairs).
+fn single_sources(regs: &mut Registers, inst: Value) -> Args {
+    /// In a larger term the wide copies pay.
+    const MAX_PARTS: usize = 5;
+    let mut parts = regs.sources(regs.function.args(inst));
+    if parts.len() > MAX_PARTS || !regs.copies_singly() {
+        return parts;
+    }
+    for index in 1..parts.len() {
+        let (before, part, after) = (parts[index - 1], parts[index], parts.get(index + 1).copied());
+        let is_apart = |spare| {
+            !pairs::are_neighbours(before, spare) && !after.is_some_and(|after| pairs::are_neighbours(spare, after))
+        };
+        if matches!(part, Arg::Register(Register::X(_)))
+            && pairs::are_neighbours(before, part)
+            && let Some(spare) = regs.spare(is_apart)
+        {
+            regs.emit(Opcode::Move, [part, spare]);
+            parts[index] = spare;
+        }
+    }
+    parts
 }
 
 /// A list cell or a tuple.
 pub(crate) fn build(regs: &mut Registers, inst: Value) {
-    let (parts, whole) = (regs.sources(regs.function.args(inst)), regs.define(inst, false));
+    let (parts, whole) = (single_sources(regs, inst), regs.define(inst, false));
     match regs.function[inst].op {
         Op::Cons => regs.emit(Opcode::PutList, [parts[0], parts[1], whole]),
-        _ => regs.code.push_list(Opcode::PutTuple2, [whole], parts),
+        _ => regs.code.push_list(Opcode::PutTuple2, [whole], parts.iter().copied()),
     }
 }
 
 pub(crate) fn closure(regs: &mut Registers, inst: Value, name: FunctionName) {
-    let (captured, fun) = (regs.sources(regs.function.args(inst)), regs.define(inst, false));
+    let (captured, fun) = (single_sources(regs, inst), regs.define(inst, false));
     regs.code.push_list(Opcode::MakeFun3, [Arg::Lambda(name, captured.len() as u32), fun], captured);
 }
 
@@ -89,12 +122,10 @@ pub(crate) fn update_tuple(regs: &mut Registers, inst: Value, size: u32, hint: U
         value => regs.source(value),
     });
     let (updates, updated): (Args, _) = (updates.collect(), regs.define(inst, false));
-    // The VM compares only a single new element, and one that has just been made is never the old one.
-    let is_new = |value: Value| {
-        matches!(
-            regs.function[value].op,
-            Op::Tuple | Op::Cons | Op::Closure(_) | Op::Binary { .. } | Op::Bif(Bif::Add | Bif::Subtract)
-        )
+    // The VM compares only a single new element, and one that has just been made or counted is not the old one.
+    let is_new = |value: Value| match (regs.function[value].op, regs.function.args(value)) {
+        (Op::Bif(Bif::Add | Bif::Subtract), [_, step]) => matches!(step, Operand::Integer(step) if *step != 0),
+        (op, _) => matches!(op, Op::Tuple | Op::Cons | Op::Closure(_) | Op::Binary { .. }),
     };
     let hint = Arg::Atom(match (hint, args) {
         (Update::InPlace, _) => atom!("inplace"),
@@ -121,7 +152,9 @@ pub(crate) fn test_as_value(regs: &mut Registers, inst: Value, test: Test) {
 }
 
 fn typed_arguments(regs: &mut Registers, inst: Value) -> Args {
-    (0..regs.function.args(inst).len()).map(|index| regs.typed(inst, index)).collect()
+    let mut arguments = Args::new();
+    (0..regs.function.args(inst).len()).for_each(|index| arguments.push(regs.typed(inst, index)));
+    arguments
 }
 
 pub(crate) fn bif(regs: &mut Registers, inst: Value, bif: Bif, on_failure: OnFailure) {

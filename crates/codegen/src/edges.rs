@@ -4,7 +4,6 @@ use beam_lib::code::{Label, Opcode, Operand as Arg};
 use ssa::ir::{Block, Function, Table, Value};
 
 use crate::chunks::Code;
-use crate::moves::Moves;
 use crate::registers::Registers;
 use crate::state::State;
 
@@ -41,7 +40,7 @@ impl Edges {
     }
 
     pub fn jump_to(&mut self, regs: &mut Registers, target: Block) {
-        regs.settle(Moves::new());
+        regs.settle(&[]);
         let label = self.label(regs, target);
         regs.emit(Opcode::Jump, [label]);
     }

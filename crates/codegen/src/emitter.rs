@@ -2,7 +2,6 @@
 
 use beam_lib::code::{self, Opcode};
 use lower::tree;
-use ssa::Pass;
 use ssa::ir::{Block, Function, Op, Value};
 use ssa::liveness::Liveness;
 
@@ -10,7 +9,6 @@ use crate::chunks::Code;
 use crate::edges::{Edges, OnFailure};
 use crate::floats::Floats;
 use crate::heap::{self, Reservations};
-use crate::moves::Moves;
 use crate::options::Options;
 use crate::registers::Registers;
 use crate::{branches, calls, check, construction, data, matching, regions};
@@ -45,7 +43,7 @@ pub(crate) fn function(
         (emitter.regs.block, emitter.edges.next) = (block, function.order.get(position + 1).copied());
         emitter.visit(block)?;
     }
-    Some(code.finish(core.name, function, options.passes.enabled(Pass::Sharing)))
+    Some(code.finish(core.name, function, options.passes))
 }
 
 impl Emitter<'_> {
@@ -84,7 +82,9 @@ impl Emitter<'_> {
         let mut fused = false;
         for (index, &inst) in code.iter().enumerate() {
             self.regs.advance();
-            if index == 0 || function[code[index - 1]].op.is_call() {
+            if code.len() == 1 {
+                self.regs.calm_from = u32::MAX;
+            } else if index == 0 || function[code[index - 1]].op.is_call() {
                 self.regs.calm_from = heap::calm_from(&self.regs, &self.floats, &code[index..]);
             }
             let frame = new_frame.take_if(|(position, _)| *position <= index && !fused).map(|(_, size)| size);
@@ -134,7 +134,7 @@ impl Emitter<'_> {
                 return regions::receive_loop(regs, edges, inst);
             }
             _ if targets.is_empty() => return calls::leave(regs, self.core, inst),
-            _ => regs.settle(Moves::new()),
+            _ => regs.settle(&[]),
         }
         match op {
             Op::Test(test) => branches::test(regs, edges, inst, test),

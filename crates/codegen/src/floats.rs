@@ -29,7 +29,7 @@ fn loses_floats(op: Op) -> bool {
 
 impl Floats {
     pub fn new(function: &Function) -> Self {
-        let in_use = function.instructions().any(|inst| matches!(function[inst].op, Op::Float(_)));
+        let in_use = function.insts.values().any(|inst| matches!(inst.op, Op::Float(_)));
         Floats { in_use, unboxed: FxHashSet::default(), registers: Vec::new() }
     }
 

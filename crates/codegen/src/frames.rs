@@ -111,7 +111,10 @@ impl Frames {
                 tags = tags.max(depth as usize + 1);
             }
         }
-        let mut slots = Slots { holders: Vec::new(), tags, size: tags };
+        if tags == 0 && blocks.iter().all(|&block| liveness.across_calls(block).is_empty()) {
+            return Some(0);
+        }
+        let mut slots = Slots { holders: SmallVec::new(), tags, size: tags };
         for &block in blocks {
             lifetimes.enter(function, liveness, block);
             self.plan_block(function, liveness.at_start(block), lifetimes, block, &mut slots);
@@ -184,7 +187,7 @@ impl Frames {
 
 struct Slots {
     /// The latest value in each slot after those of the tags.
-    holders: Vec<Option<Value>>,
+    holders: SmallVec<[Option<Value>; 16]>,
     tags: usize,
     size: usize,
 }
@@ -192,7 +195,9 @@ struct Slots {
 impl Slots {
     fn hold(&mut self, slot: usize, value: Value) {
         let index = slot - self.tags;
-        self.holders.resize(self.holders.len().max(index + 1), None);
+        while self.holders.len() <= index {
+            self.holders.push(None);
+        }
         self.holders[index] = Some(value);
         self.size = self.size.max(slot + 1);
     }

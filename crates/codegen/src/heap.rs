@@ -22,6 +22,7 @@ struct Heap {
 impl Heap {
     const NONE: Heap = Heap { words: 0, floats: 0, funs: 0 };
 
+    #[inline]
     fn needed_by(function: &Function, floats: &Floats, inst: Value) -> Heap {
         let count = function[inst].args.len;
         match function[inst].op {
@@ -54,12 +55,16 @@ pub(crate) struct Reservations {
 
 impl Reservations {
     /// Before the first of `code`: makes the frame if its size is given, and reserves the heap if that is due.
+    #[inline]
     pub fn reserve(&mut self, regs: &mut Registers, floats: &Floats, code: &[Value], frame: Option<usize>) {
-        let function = regs.function;
-        let unreserved = regs.lifetimes.now >= self.until && Heap::needed_by(function, floats, code[0]) != Heap::NONE;
-        if frame.is_none() && !unreserved {
-            return;
+        let needs_heap = || Heap::needed_by(regs.function, floats, code[0]) != Heap::NONE;
+        if frame.is_some() || regs.lifetimes.now >= self.until && needs_heap() {
+            self.collect(regs, floats, code, frame);
         }
+    }
+
+    fn collect(&mut self, regs: &mut Registers, floats: &Floats, code: &[Value], frame: Option<usize>) {
+        let function = regs.function;
         let mut heap = Heap::NONE;
         self.until = regs.lifetimes.now;
         for &inst in

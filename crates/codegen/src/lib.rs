@@ -8,7 +8,7 @@
 //!
 //! | Part | Knows |
 //! |---|---|
-//! | `chunks`, `fusion` | The instructions written so far, and their final arrangement |
+//! | `fusion`, `pairs`, `chunks` | The instructions written so far, and their final arrangement |
 //! | `lifetimes`, `frames`, `conventions` | Ahead of time: how long values live, their slots, and where calls want them |
 //! | `state`, `moves`, `hints`, `shapes` | What registers hold; parallel moves; what the JIT and OTP's validator are told |
 //! | `registers` | Where each value is now, and so the operand for it. Everything below writes through it |
@@ -38,6 +38,7 @@ mod lifetimes;
 mod matching;
 mod moves;
 mod options;
+mod pairs;
 mod regions;
 mod registers;
 mod segments;

@@ -24,12 +24,13 @@ impl Lifetimes {
         for (time, &inst) in (self.now + 1..).zip(function.code(block)) {
             function.reads(inst).for_each(|value| self.last_use[value] = time);
         }
-        // A jump cannot raise, and may give its target's parameters the slots of what only the handler needs.
-        let handled_until = self.end + u32::from(function[function.exit(block)].op != Op::Jump);
-        let handler = function[block].handler.map(|handler| (handler, handled_until));
-        for (next, until) in handler.into_iter().chain(function.targets(block).iter().map(|&to| (to, self.end + 1))) {
-            liveness.at_start(next).iter().for_each(|&value| self.last_use[value] = until);
+        let past_end = self.end + 1;
+        let mut keep = |next, until| liveness.at_start(next).iter().for_each(|&value| self.last_use[value] = until);
+        if let Some(handler) = function[block].handler {
+            // A jump cannot raise, and may give its target's parameters the slots of what only the handler needs.
+            keep(handler, past_end - u32::from(matches!(function[function.exit(block)].op, Op::Jump)));
         }
+        function.targets(block).iter().for_each(|&target| keep(target, past_end));
     }
 
     #[inline]

@@ -5,7 +5,6 @@ use ssa::ir::{Op, Value};
 
 use crate::chunks::Code;
 use crate::edges::Edges;
-use crate::moves::Moves;
 use crate::registers::Registers;
 use crate::state::{Content, State};
 
@@ -35,7 +34,7 @@ pub(crate) fn receive_loop(regs: &mut Registers, edges: &mut Edges, inst: Value)
     match op {
         // The process may be scheduled out while it waits, so all that it needs goes on the stack.
         Op::Loop => {
-            regs.move_and_store(Moves::new());
+            regs.move_and_store(&[]);
             regs.clear_dead_slots();
             regs.state.xs.clear();
             edges.jump_to(regs, targets[0]);

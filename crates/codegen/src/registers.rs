@@ -11,7 +11,7 @@ use ssa::types::Type;
 use crate::chunks::Code;
 use crate::frames::Frames;
 use crate::lifetimes::Lifetimes;
-use crate::moves::{self, Moves};
+use crate::moves::{self, Move, Moves};
 use crate::options::Options;
 use crate::shapes::{Shape, Shapes};
 use crate::state::{Content, State};
@@ -130,7 +130,9 @@ impl<'a> Registers<'a> {
     }
 
     pub fn sources(&mut self, operands: &[Operand]) -> Args {
-        operands.iter().map(|&operand| self.source(operand)).collect()
+        let mut sources = Args::new();
+        operands.iter().for_each(|&operand| sources.push(self.source(operand)));
+        sources
     }
 
     /// An argument, with its type if that is known and of use.
@@ -171,6 +173,23 @@ impl<'a> Registers<'a> {
         Some(register)
     }
 
+    /// Whether it is worth an instruction here to keep the JIT from [copying two words at once](crate::pairs).
+    #[inline]
+    pub fn copies_singly(&self) -> bool {
+        self.options.passes.enabled(Pass::SingleWords) && !self.code.is_cold()
+    }
+
+    /// An X register that `suits`, for the current instruction's own use. No garbage collection may come before that.
+    pub fn spare(&mut self, suits: impl Fn(Arg) -> bool) -> Option<Arg> {
+        let register = |index| Arg::Register(Register::X(index as u16));
+        let index = (0..MAX_X_REGISTERS).find(|&index| !self.is_taken(index, true) && suits(register(index)))?;
+        if let Some(content) = self.state.xs.get_mut(index) {
+            *content = Content::Junk;
+        }
+        self.scratch.push(index as u16);
+        Some(register(index))
+    }
+
     /// An operand in a register, where `loaded` is what [`Registers::load`] gave for it.
     pub fn loaded(&mut self, operand: Operand, loaded: Option<Register>) -> Arg {
         loaded.map_or_else(|| self.source(operand), Arg::Register)
@@ -188,6 +207,11 @@ impl<'a> Registers<'a> {
             Some(&Content::Value(value)) => self.lifetimes.survives(value) && self.stored_in(value).is_none(),
             _ => now && self.scratch.contains(&(index as u16)),
         }
+    }
+
+    /// Whether the X register in which a value is wanted will be free for it.
+    pub fn can_have_wish(&self, value: Value) -> bool {
+        self.wishes[value].is_some_and(|wish| !self.is_taken(wish.into(), false))
     }
 
     fn free_x(&mut self, wish: Option<u16>, keep_arguments: bool) -> u16 {
@@ -249,14 +273,17 @@ impl<'a> Registers<'a> {
         Arg::Unsigned(live as u64)
     }
 
+    #[inline]
     pub fn initialise_slots(&mut self) {
-        self.clear_slots(|_, content| content == Content::Undefined);
+        if self.state.slots().contains(&Content::Undefined) {
+            self.clear_slots(|_, content| content == Content::Undefined);
+        }
     }
 
     fn clear_slots(&mut self, unwanted: impl Fn(&Self, Content) -> bool) {
+        let mut cleared = SmallVec::<[Register; 8]>::new();
         let slots = self.state.slots().iter().rev().zip(0..);
-        let cleared: SmallVec<[Register; 8]> =
-            slots.filter(|(content, _)| unwanted(self, **content)).map(|(_, y)| Register::Y(y)).collect();
+        slots.filter(|(content, _)| unwanted(self, **content)).for_each(|(_, y)| cleared.push(Register::Y(y)));
         if !cleared.is_empty() {
             cleared.iter().for_each(|&slot| *self.state.content(slot) = Content::Clear);
             self.code.push_list(Opcode::InitYregs, [], cleared.into_iter().map(Arg::Register));
@@ -273,33 +300,45 @@ impl<'a> Registers<'a> {
         self.clear_slots(|this, content| content != Content::Clear && !this.is_kept(content));
     }
 
-    /// The moves that put on the stack whatever belongs there and is not yet.
-    fn pending_stores(&self) -> SmallVec<[(Register, Value); 8]> {
+    /// Finds the values that belong on the stack and are not there yet, each with its slot.
+    #[inline]
+    fn pending_stores(&self, mut found: impl FnMut(Register, Value)) {
         if self.state.frame.is_none() || self.state.in_receive {
-            return SmallVec::new();
+            return;
         }
-        let held = self
-            .state
-            .xs
-            .iter()
-            .filter_map(|content| if let Content::Value(value) = content { Some(*value) } else { None });
-        let pending = held.filter(|&value| self.lifetimes.survives(value) && self.stored_in(value).is_none());
-        pending.filter_map(|value| Some((self.state.y(self.slot(value)?), value))).collect()
+        for &content in &self.state.xs {
+            if let Content::Value(value) = content
+                && let Some(slot) = self.slot(value)
+                && self.lifetimes.survives(value)
+                && self.state.slots().get(slot) != Some(&content)
+            {
+                found(self.state.y(slot), value);
+            }
+        }
     }
 
     /// Makes `moves` and the pending stores, all as if at once.
-    pub fn move_and_store(&mut self, mut moves: Moves) {
-        let stores = self.pending_stores();
-        moves.insert_many(0, stores.iter().map(|&(slot, value)| (slot, Arg::Register(self.location(value)))));
-        moves.retain(|step| !moves::is_idle(step));
-        moves.iter().for_each(|&(to, _)| *self.state.content(to) = Content::Junk);
-        moves::write(self.code, moves);
-        stores.into_iter().for_each(|(slot, value)| *self.state.content(slot) = Content::Value(value));
+    pub fn move_and_store(&mut self, moves: &[Move]) {
+        let (mut all, mut stores) = (Moves::new(), SmallVec::<[_; 8]>::new());
+        self.pending_stores(|slot, value| {
+            stores.push((slot, value));
+            all.push((slot, Arg::Register(self.location(value))));
+        });
+        moves.iter().filter(|step| !moves::is_idle(step)).for_each(|&step| all.push(step));
+        if !all.is_empty() {
+            all.iter().for_each(|&(to, _)| *self.state.content(to) = Content::Junk);
+            let above = Some(self.state.xs.len()).filter(|&index| index < MAX_X_REGISTERS && self.copies_singly());
+            moves::write(self.code, &mut all, above.map(|index| Register::X(index as u16)));
+            stores.iter().for_each(|&(slot, value)| *self.state.content(slot) = Content::Value(value));
+        }
     }
 
     /// Makes `moves` and completes the frame, as every edge does, so that paths agree on the frame where they meet.
-    pub fn settle(&mut self, moves: Moves) {
-        self.move_and_store(moves);
-        self.initialise_slots();
+    #[inline]
+    pub fn settle(&mut self, moves: &[Move]) {
+        if self.state.frame.is_some() || !moves.is_empty() {
+            self.move_and_store(moves);
+            self.initialise_slots();
+        }
     }
 }

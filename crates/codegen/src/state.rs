@@ -15,13 +15,20 @@ pub(crate) enum Content {
     Value(Value),
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct State {
     pub xs: SmallVec<[Content; 8]>,
     /// By slot, which counts from the highest Y register. `None` without a frame.
     pub frame: Option<SmallVec<[Content; 6]>>,
     /// A message is being matched. It lies outside the heap, so no part of it may go on the stack.
     pub in_receive: bool,
+}
+
+/// The derived one would copy a register at a time.
+impl Clone for State {
+    fn clone(&self) -> Self {
+        State { xs: SmallVec::from_slice(&self.xs), frame: self.frame.as_deref().map(SmallVec::from_slice), ..*self }
+    }
 }
 
 impl State {
@@ -49,14 +56,18 @@ impl State {
         Register::Y((self.slots().len() - 1 - slot) as u16)
     }
 
+    #[inline]
     pub fn content(&mut self, register: Register) -> &mut Content {
         match register {
             Register::X(index) => {
-                self.xs.resize(self.xs.len().max(usize::from(index) + 1), Content::Undefined);
+                while self.xs.len() <= usize::from(index) {
+                    self.xs.push(Content::Undefined);
+                }
                 &mut self.xs[usize::from(index)]
             }
             Register::Y(index) => {
-                self.frame.iter_mut().flatten().rev().nth(index.into()).expect("the slot is in the frame")
+                let slots = self.frame.as_deref_mut().unwrap_or_default();
+                slots.iter_mut().nth_back(index.into()).expect("the slot is in the frame")
             }
         }
     }

@@ -17,7 +17,7 @@ pub(crate) fn module(module: &tree::Module, bodies: &mut [Option<Function>]) -> 
     // The comprehensions whose result is read, and for each those whose results go into its own.
     let (mut pending, mut parts) = (Vec::new(), vec![Vec::new(); bodies.len()]);
     for (index, function) in bodies.iter().enumerate().filter_map(|(index, body)| Some((index, body.as_ref()?))) {
-        if !function.instructions().any(|inst| function[inst].op.local_callee().is_some_and(is_comprehension)) {
+        if !function.code.iter().any(|&inst| function[inst].op.local_callee().is_some_and(is_comprehension)) {
             continue;
         }
         let (returns_part, mut is_read) = (is_comprehension(FunctionId::new(index)), function.per_value(false));

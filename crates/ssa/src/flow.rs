@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use lower::tree::{self, Callee, FunctionId};
 use rustc_hash::FxHashMap;
+use term::Atom;
 
 use crate::ir::{Block, Function, Op, Operand, Value};
 
@@ -14,6 +15,15 @@ pub(crate) type Site = (FunctionId, Value);
 pub(crate) struct Functions {
     pub bodies: Vec<Option<Function>>,
     pub callers: Vec<Vec<Site>>,
+    /// The instructions that some pass looks for, in order.
+    landmarks: Vec<Site>,
+}
+
+fn is_landmark(op: Op) -> bool {
+    match op {
+        Op::Call(Callee::Remote(mfa)) | Op::TailCall(Callee::Remote(mfa)) => mfa.module == Atom::ERLANG,
+        _ => matches!(op, Op::UpdateTuple { .. } | Op::Binary { .. } | Op::StartMatch | Op::Peek | Op::Raise(_)),
+    }
 }
 
 impl Functions {
@@ -22,20 +32,25 @@ impl Functions {
         let mut callers = vec![Vec::new(); bodies.len()];
         let mut reached: Vec<bool> = module.functions.iter().map(tree::Function::is_root).collect();
         let mut pending: Vec<usize> = (0..reached.len()).rev().filter(|&index| reached[index]).collect();
+        let mut landmarks = Vec::new();
         while let Some(index) = pending.pop() {
             let function = bodies[index].as_ref().expect("what is reachable has been optimised");
-            for inst in function.instructions() {
+            function.instructions().for_each(|inst| {
                 let op = function[inst].op;
+                if is_landmark(op) {
+                    landmarks.push((FunctionId::new(index), inst));
+                }
                 if let Some(callee) = op.local_callee().or(if let Op::Closure(id) = op { Some(id) } else { None }) {
                     callers[callee.index()].push((FunctionId::new(index), inst));
                     if !std::mem::replace(&mut reached[callee.index()], true) {
                         pending.push(callee.index());
                     }
                 }
-            }
+            });
         }
+        landmarks.sort_by_key(|site| site.0);
         bodies.iter_mut().zip(reached).filter(|(_, reached)| !reached).for_each(|(body, _)| *body = None);
-        Functions { bodies, callers }
+        Functions { bodies, callers, landmarks }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = FunctionId> {
@@ -50,14 +65,9 @@ impl Functions {
         self.bodies[id.index()].as_mut().expect("the function is in use")
     }
 
-    /// Every instruction with an operation that `wanted` accepts.
+    /// Every instruction with an operation that `wanted` accepts, among those of [`is_landmark`].
     pub fn find(&self, wanted: impl Fn(Op) -> bool) -> Vec<Site> {
-        let mut sites = Vec::new();
-        for id in self.ids() {
-            let function = self.get(id);
-            function.instructions().filter(|&inst| wanted(function[inst].op)).for_each(|inst| sites.push((id, inst)));
-        }
-        sites
+        self.landmarks.iter().copied().filter(|&(id, inst)| wanted(self.get(id)[inst].op)).collect()
     }
 
     /// Puts new instructions before and after existing ones, which must not be exits.

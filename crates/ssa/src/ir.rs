@@ -295,7 +295,6 @@ pub struct Module {
     pub functions: Vec<Option<Function>>,
 }
 
-#[derive(Clone)]
 pub struct Function {
     pub name: FunctionName,
     pub line: Line,
@@ -326,9 +325,9 @@ impl Function {
         Function {
             name,
             line,
-            insts: PrimaryMap::with_capacity(32),
-            blocks: PrimaryMap::with_capacity(8),
-            order: Vec::with_capacity(8),
+            insts: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            order: Vec::new(),
             literals: Vec::new(),
             segments: Vec::new(),
             steps: Vec::new(),
@@ -337,10 +336,49 @@ impl Function {
             swallowed: Vec::new(),
             call_results: Vec::new(),
             hints: Vec::new(),
-            args: Vec::with_capacity(32),
-            params: Vec::with_capacity(8),
-            code: Vec::with_capacity(32),
-            targets: Vec::with_capacity(16),
+            args: Vec::new(),
+            params: Vec::new(),
+            code: Vec::new(),
+            targets: Vec::new(),
+        }
+    }
+
+    /// Makes a function that has only been built an empty one, in the same memory.
+    pub(crate) fn reset(&mut self, name: FunctionName, line: Line) {
+        (self.name, self.line) = (name, line);
+        self.insts.clear();
+        self.blocks.clear();
+        self.order.clear();
+        self.literals.clear();
+        self.segments.clear();
+        self.steps.clear();
+        self.swallowed.clear();
+        self.args.clear();
+        self.params.clear();
+        self.code.clear();
+        self.targets.clear();
+    }
+
+    /// A copy of a function that has only been built, with room for what optimising usually adds.
+    pub(crate) fn duplicate(&self) -> Self {
+        fn roomy<T: Copy>(items: &[T]) -> Vec<T> {
+            let mut copy = Vec::with_capacity(items.len() + items.len() / 4 + 2);
+            copy.extend_from_slice(items);
+            copy
+        }
+        Function {
+            insts: roomy(self.insts.values().as_slice()).into(),
+            blocks: self.blocks.clone(),
+            order: self.order.clone(),
+            literals: self.literals.clone(),
+            segments: self.segments.clone(),
+            steps: self.steps.clone(),
+            swallowed: self.swallowed.clone(),
+            args: roomy(&self.args),
+            params: self.params.clone(),
+            code: self.code.clone(),
+            targets: roomy(&self.targets),
+            ..Function::new(self.name, self.line)
         }
     }
 
@@ -478,6 +516,14 @@ impl Function {
         }
     }
 
+    /// The values for which a switch takes the branch of `key`.
+    pub(crate) fn case_type(&self, switch: Value, key: Operand) -> Type {
+        match (self[switch].op, key) {
+            (Op::SwitchSize, Operand::Integer(size)) => Type::tuple(size as u32, None),
+            _ => self.type_of_constant(key),
+        }
+    }
+
     /// Which of the function's parameters an operand is.
     pub(crate) fn parameter_position(&self, operand: Operand) -> Option<usize> {
         let (value, Op::Param(Block::ENTRY)) = self.definition(operand)? else { return None };
@@ -527,12 +573,24 @@ index_by!(Value => insts: Inst);
 index_by!(Block => blocks: BlockData);
 
 /// A side table with an entry for each value or block that a function had when the table was made.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Table<K, V>(Vec<V>, std::marker::PhantomData<K>);
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Table(Vec::new(), std::marker::PhantomData)
+    }
+}
 
 impl<K, V: Clone> Table<K, V> {
     pub fn new(len: usize, initial: V) -> Self {
         Table(vec![initial; len], std::marker::PhantomData)
+    }
+
+    /// Starts again, in the same memory.
+    pub fn reset(&mut self, len: usize, initial: V) {
+        self.0.clear();
+        self.0.resize(len, initial);
     }
 
     /// Makes room for keys that were added since.

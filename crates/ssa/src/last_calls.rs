@@ -30,9 +30,9 @@ pub(crate) fn function(function: &mut Function) -> bool {
         if let Some((index, callee)) = final_call(function, block) {
             let call = function.code(block)[index];
             let known = results.binary_search_by_key(&call, |result| result.call).ok().map(|found| &results[found]);
-            let (ty, only) = known.map_or((Type::ANY, None), |result| (result.ty, result.only.clone()));
-            let mut ahead = Continuation { function, only, holders: SmallVec::from_elem(call, 1), budget: MAX_VISITED };
-            if ahead.exit_returns_result(block, &ty) {
+            let result = known.map_or(Known::ANYTHING, |result| Known { ty: result.ty, only: result.only.clone() });
+            let mut ahead = Continuation { function, holders: SmallVec::from_elem(call, 1), budget: MAX_VISITED };
+            if ahead.exit_returns_result(block, &result) {
                 function[call].op = Op::TailCall(callee);
                 (function[block].code.len, function[block].targets.len) = (index as u32 + 1, 0);
                 changed = true;
@@ -68,84 +68,112 @@ fn final_call(function: &Function, block: Block) -> Option<(usize, lower::tree::
     (function[block].handler.is_none() && is_tail_callable(callee)).then_some((index, callee))
 }
 
+/// What is known of a call's result on one path.
+struct Known {
+    ty: Type,
+    /// The result itself.
+    only: Option<Term>,
+}
+
+impl Known {
+    const ANYTHING: Known = Known { ty: Type::ANY, only: None };
+
+    fn narrowed(&self, ty: Type) -> Known {
+        Known { ty, only: self.only.clone() }
+    }
+}
+
 /// What follows a call.
 struct Continuation<'a> {
     function: &'a Function,
-    /// The result itself, where it is known on the path being followed.
-    only: Option<Term>,
     /// The values that are its result on the path being followed.
     holders: SmallVec<[Value; 4]>,
     budget: u32,
 }
 
 impl Continuation<'_> {
-    fn is_result(&self, operand: Operand, ty: &Type) -> bool {
+    fn is_result(&self, operand: Operand, result: &Known) -> bool {
         match operand {
             Operand::Var(value) => self.holders.contains(&value),
-            constant => ty
-                .as_term()
-                .or_else(|| self.only.clone())
+            constant => (result.ty.as_term().or_else(|| result.only.clone()))
                 .is_some_and(|only| self.function.term(constant) == Some(only)),
         }
     }
 
-    /// Whether every path from the start of `block` only returns the call's result, which is of type `ty`.
-    fn returns_result(&mut self, block: Block, ty: &Type) -> bool {
+    /// Whether every path from the start of `block` only returns the call's result.
+    fn returns_result(&mut self, block: Block, result: &Known) -> bool {
         let function = self.function;
         let body = function.code(block).split_last().map_or(&[][..], |(_, body)| body);
         self.budget = self.budget.saturating_sub(1 + body.len() as u32 / 8);
-        ty.is_none()
+        result.ty.is_none()
             || self.budget > 0
                 && body.iter().all(|&inst| has_no_effect(function, inst))
-                && self.exit_returns_result(block, ty)
+                && self.exit_returns_result(block, result)
     }
 
-    fn exit_returns_result(&mut self, block: Block, ty: &Type) -> bool {
+    fn exit_returns_result(&mut self, block: Block, result: &Known) -> bool {
         let function = self.function;
         let (exit, targets) = (function.exit(block), function.targets(block));
         match (function[exit].op, function.args(exit)) {
             (Op::Unreachable, _) => true,
-            (Op::Return, &[value]) => self.is_result(value, ty),
+            (Op::Return, &[value]) => self.is_result(value, result),
             (Op::Jump, args) => {
                 let known = self.holders.len();
                 for (&param, &arg) in function.params(targets[0]).iter().zip(args) {
-                    if self.is_result(arg, ty) {
+                    if self.is_result(arg, result) {
                         self.holders.push(param);
                     }
                 }
-                let returns = self.returns_result(targets[0], ty);
+                let returns = self.returns_result(targets[0], result);
                 self.holders.truncate(known);
                 returns
             }
-            (Op::Test(Test::EXACT_EQUAL) | Op::Switch, [subject, keys @ ..]) if self.is_result(*subject, ty) => {
-                self.cases_return_result(keys, targets, ty)
+            (Op::Test(Test::EXACT_EQUAL) | Op::Switch, [subject, keys @ ..]) if self.is_result(*subject, result) => {
+                self.cases_return_result(keys, targets, result)
             }
-            (Op::Test(Test::Compare(Comparison::ExactNotEqual)), &[subject, key]) if self.is_result(subject, ty) => {
-                self.cases_return_result(&[key], &[targets[1], targets[0]], ty)
+            (Op::Test(Test::Compare(Comparison::ExactNotEqual)), &[subject, key])
+                if self.is_result(subject, result) =>
+            {
+                self.cases_return_result(&[key], &[targets[1], targets[0]], result)
+            }
+            (Op::Test(test), &[subject])
+                if let Some(ty) = Type::passing(test)
+                    && self.is_result(subject, result) =>
+            {
+                self.types_return_result([ty].into_iter(), targets, result)
+            }
+            (Op::SwitchSize, [subject, sizes @ ..]) if self.is_result(*subject, result) => {
+                self.types_return_result(sizes.iter().map(|&size| function.case_type(exit, size)), targets, result)
             }
             (Op::Test(_) | Op::Switch | Op::SwitchSize, _) => {
-                targets.iter().all(|&target| self.returns_result(target, ty))
+                targets.iter().all(|&target| self.returns_result(target, result))
             }
             _ => false,
         }
     }
 
     /// The result is compared with `keys`, and there is a target for each and one for the rest.
-    fn cases_return_result(&mut self, keys: &[Operand], targets: &[Block], ty: &Type) -> bool {
-        let mut rest = *ty;
+    fn cases_return_result(&mut self, keys: &[Operand], targets: &[Block], result: &Known) -> bool {
+        let mut rest = result.ty;
         for (&key, &target) in keys.iter().zip(targets) {
-            let before = self.only.clone();
-            self.only = self.function.term(key).or(self.only.take());
-            let key = self.function.type_of_constant(key);
-            let returns = self.returns_result(target, &rest.meet(&key));
-            self.only = before;
-            if !returns {
+            let (ty, only) = (self.function.type_of_constant(key), self.function.term(key));
+            if !self.returns_result(target, &Known { ty: rest.meet(&ty), only: only.or_else(|| result.only.clone()) }) {
                 return false;
             }
-            if key.as_term().is_some() {
-                rest = rest.subtract(&key);
+            if ty.is_single() {
+                rest = rest.subtract(&ty);
             }
         }
-        self.returns_result(targets[keys.len()], &rest)
+        self.returns_result(targets[keys.len()], &result.narrowed(rest))
+    }
+
+    /// The result is tested for these types, and there is a target for each and one for the rest.
+    fn types_return_result(&mut self, types: impl Iterator<Item = Type>, targets: &[Block], result: &Known) -> bool {
+        let mut rest = result.ty;
+        types.zip(targets).all(|(ty, &target)| {
+            let passed = rest.meet(&ty);
+            rest = rest.subtract(&ty);
+            self.returns_result(target, &result.narrowed(passed))
+        }) && self.returns_result(targets[targets.len() - 1], &result.narrowed(rest))
     }
 }

@@ -51,20 +51,27 @@ impl Liveness {
         let mut since = function.per_value(DEAD);
         let (mut live, mut crossing) = (Vec::with_capacity(32), Vec::new());
         for &block in function.order.iter().rev() {
+            let (code, targets) = (function.code(block), function.targets(block));
+            let exit = &function[code[code.len() - 1]].op;
             let mut calls = 1;
             let mut need = |values: &[Value]| {
-                live.extend(values.iter().filter(|&&value| std::mem::replace(&mut since[value], calls) == DEAD));
+                for &value in values {
+                    if std::mem::replace(&mut since[value], calls) == DEAD {
+                        live.push(value);
+                    }
+                }
             };
-            function
-                .targets(block)
-                .iter()
-                .chain(&function[block].handler)
-                .for_each(|&next| need(liveness.at_start(next)));
-            if let Some((heads, head)) = heads.zip(function[function.exit(block)].op.loop_head()) {
+            targets.iter().for_each(|&next| need(liveness.at_start(next)));
+            if let Some(handler) = function[block].handler {
+                need(liveness.at_start(handler));
+            }
+            if let Some(heads) = heads
+                && let Some(head) = exit.loop_head()
+            {
                 need(heads.at_start(head));
             }
-            if let Op::Try { .. } = function[function.exit(block)].op {
-                crossing.extend_from_slice(liveness.at_start(function.targets(block)[1]));
+            if let Op::Try { .. } = exit {
+                crossing.extend_from_slice(liveness.at_start(targets[1]));
             }
             let mut define = |since: &mut Table<Value, u32>, value: Value, calls: u32| {
                 let found = std::mem::replace(&mut since[value], DEAD);
@@ -73,31 +80,38 @@ impl Liveness {
                 }
                 found != DEAD
             };
-            for &inst in function.code(block).iter().rev() {
-                function.defines(inst).for_each(|value| _ = define(&mut since, value, calls));
+            for &inst in code.iter().rev() {
+                define(&mut since, inst, calls);
+                function.results(inst).for_each(|value| _ = define(&mut since, value, calls));
                 calls += u32::from(function[inst].op.is_call());
-                for value in reads(inst) {
+                reads(inst).for_each(|value| {
                     observe(inst, value, since[value] != DEAD);
                     if since[value] == DEAD {
                         since[value] = calls;
                         live.push(value);
                     }
-                }
+                });
             }
             function.params(block).iter().for_each(|&param| _ = define(&mut since, param, calls));
             live.retain(|&value| define(&mut since, value, calls));
-            let at_start = liveness.store(&mut live, function.targets(block));
-            liveness.blocks[block] = (at_start, Span::push(&mut liveness.pool, crossing.drain(..)));
+            let at_start = liveness.store(&mut live, targets);
+            liveness.blocks[block].0 = at_start;
+            if !crossing.is_empty() {
+                liveness.blocks[block].1 = Span::push(&mut liveness.pool, crossing.drain(..));
+            }
         }
         liveness
     }
 
     /// Takes a set, which shares the storage of a successor's if it starts that one, as large sets mostly do.
     fn store(&mut self, set: &mut Vec<Value>, successors: &[Block]) -> Span {
-        let start = successors.first().map_or(self.pool.len(), |&next| self.blocks[next].0.start as usize);
+        /// A smaller set is copied sooner than it is compared.
+        const MIN_SHARED: usize = 12;
+        let successor = successors.first().filter(|_| set.len() >= MIN_SHARED);
+        let start = successor.map_or(self.pool.len(), |&next| self.blocks[next].0.start as usize);
         let stored = &self.pool[start..];
         let shared = stored.len().min(set.len());
-        let span = if stored[..shared] == set[..shared] {
+        let span = if shared > 0 && stored[..shared] == set[..shared] {
             self.pool.extend_from_slice(&set[shared..]);
             Span { start: start as u32, len: set.len() as u32 }
         } else {

@@ -44,6 +44,8 @@ passes! {
     PrivateAppend = "private_append",
     /// Writing short constants in a binary as integers, which the JIT stores without a call.
     ShortStrings = "short_strings",
+    /// Keeping the JIT from copying two words at once, which stalls after they were stored singly.
+    SingleWords = "single_words",
     /// Telling the VM the types of registers.
     Hints = "hints",
     Trimming = "trimming",

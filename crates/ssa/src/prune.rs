@@ -40,7 +40,7 @@ fn remove_unused(function: &mut Function) {
         }
         function[block].code = Span { start: first_kept as u32, len: (code.end - first_kept) as u32 };
         let only_jumps =
-            function[block].code.len == 1 && function[exit].op == Op::Jump && function.args(exit).is_empty();
+            function[block].code.len == 1 && matches!(function[exit].op, Op::Jump) && function.args(exit).is_empty();
         if only_jumps && !function[block].pinned && !function.params(block).iter().any(|&param| used[param]) {
             shortcuts[block] = Some(function.targets(block)[0]);
         }
@@ -67,7 +67,7 @@ fn retain<T: Copy>(items: &mut [T], keep: impl Fn(usize, T) -> bool) -> u32 {
 
 fn drop_unused_arguments(function: &mut Function, block: Block, used: &Table<Value, bool>) {
     let exit = function.exit(block);
-    if function[exit].op == Op::Jump {
+    if let Op::Jump = function[exit].op {
         let params = &function.params[function[function.targets(block)[0]].params.range()];
         let args = &mut function.args[function.insts[exit].args.range()];
         function.insts[exit].args.len = retain(args, |index, _| used[params[index]]);
@@ -105,15 +105,15 @@ fn join_blocks(function: &mut Function) {
             return false;
         }
         let (start, mut last) = (code.len(), block);
-        while function[function.exit(last)].op == Op::Jump
+        while let Op::Jump = function[function.exit(last)].op
             && let next = function.targets(last)[0]
             && is_continuation(function, block, next)
         {
-            code.extend_from_slice(&function.code(last)[..function.code(last).len() - 1]);
+            code.extend(function.code(last)[..function.code(last).len() - 1].iter().copied());
             (absorbed[next], last) = (true, next);
         }
         made_switch |= gather_switch(function, last, &mut absorbed);
-        code.extend_from_slice(function.code(last));
+        code.extend(function.code(last).iter().copied());
         (function[block].code, function[block].targets) = (Span::since(start, &code), function[last].targets);
         true
     });
@@ -129,6 +129,7 @@ fn is_continuation(function: &Function, block: Block, next: Block) -> bool {
 }
 
 /// The subject and the constants of an exit that compares one value with atoms, or with integers.
+#[inline]
 fn cases(function: &Function, block: Block) -> Option<(Operand, &[Operand])> {
     let exit = function.exit(block);
     match (function[exit].op, function.args(exit)) {

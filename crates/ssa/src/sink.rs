@@ -8,7 +8,7 @@
 //! Cost: two visits per instruction, plus the distance that each one moves.
 
 use crate::graph::Dominators;
-use crate::ir::{Block, Function, Op, Span, Table, Value};
+use crate::ir::{Block, Function, Op, Operand, Span, Table, Value};
 
 fn is_movable(op: Op) -> bool {
     matches!(op, Op::Element(_) | Op::Tuple | Op::Cons | Op::Closure(_))
@@ -44,8 +44,10 @@ pub(crate) fn function(function: &mut Function) {
     let order = std::mem::take(&mut function.order);
     for &block in &order {
         let start = code.len();
-        waiting.extend(std::iter::successors(arriving[block], |&value| next_arriving[value]));
-        waiting.reverse();
+        if arriving[block].is_some() {
+            waiting.extend(std::iter::successors(arriving[block], |&value| next_arriving[value]));
+            waiting.reverse();
+        }
         let exit = function.exit(block);
         // Up to here, the waiting values are known to be free to cross barriers.
         let mut free = 0;
@@ -58,7 +60,7 @@ pub(crate) fn function(function: &mut Function) {
                 }
                 continue;
             }
-            if inst == exit || is_barrier(op) {
+            if !waiting.is_empty() && (inst == exit || is_barrier(op)) {
                 let due = || waiting[if inst == exit { 0 } else { free }..].iter().copied();
                 let is_due = |uses: &Uses| !uses.placed && (inst == exit || !uses.crosses_barriers);
                 // A part waits for its whole, or all the elements of a long list would be at hand at once.
@@ -74,7 +76,7 @@ pub(crate) fn function(function: &mut Function) {
                 }
                 free = waiting.len();
             }
-            place(function, inst, &mut uses, &mut code);
+            if waiting.is_empty() { code.push(inst) } else { place(function, inst, &mut uses, &mut code) }
         }
         waiting.clear();
         function[block].code = Span::since(start, &code);
@@ -87,16 +89,15 @@ fn place(function: &Function, inst: Value, uses: &mut Table<Value, Uses>, code: 
     if std::mem::replace(&mut uses[inst].placed, true) {
         return;
     }
-    let mut visit = |value: Value| {
-        if is_movable(function[value].op) && !uses[value].placed {
-            term::recurse(|| place(function, value, uses, code));
-        }
-    };
     // A list is built from its end, so that each head can wait until its cell is due.
-    if function[inst].op == Op::Cons {
-        function.reads(inst).rev().for_each(&mut visit)
-    } else {
-        function.reads(inst).for_each(visit)
+    let (args, backwards) = (function.args(inst), matches!(function[inst].op, Op::Cons));
+    for index in 0..args.len() {
+        match args[if backwards { 1 - index } else { index }] {
+            Operand::Var(value) if !uses[value].placed && is_movable(function[value].op) => {
+                term::recurse(|| place(function, value, uses, code))
+            }
+            _ => {}
+        }
     }
     code.push(inst);
 }

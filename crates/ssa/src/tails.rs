@@ -16,6 +16,9 @@ const MAX_COPIED: usize = 96;
 
 /// Tells whether anything has changed.
 pub(crate) fn function(function: &mut Function) -> bool {
+    if !function.order.iter().any(|&block| function[block].predecessors > 1 && leaves(function, block)) {
+        return false;
+    }
     // Whether some path to the end of each block has a call, and how many edges without and with one lead to it.
     let (mut has_call, mut edges) = (function.per_block(false), function.per_block([0, 0]));
     for &block in &function.order {
@@ -43,8 +46,12 @@ pub(crate) fn function(function: &mut Function) -> bool {
     changed
 }
 
+fn leaves(function: &Function, block: Block) -> bool {
+    matches!(function[function.exit(block)].op, Op::Return | Op::TailCall(_)) && !function[block].pinned
+}
+
 fn size_of_tail(function: &Function, block: Block) -> Option<usize> {
-    let (&exit, body) = function.code(block).split_last().filter(|(_, body)| body.len() < MAX_SIZE)?;
+    let (_, body) = function.code(block).split_last().filter(|(_, body)| body.len() < MAX_SIZE)?;
     let is_plain = |&inst: &Value| {
         let op = function[inst].op;
         function[inst].results == 0
@@ -52,8 +59,7 @@ fn size_of_tail(function: &Function, block: Block) -> Option<usize> {
             && !op.gives_cursor()
             && (function[inst].is_removable() || matches!(op, Op::Bif(_) | Op::Check))
     };
-    let leaves = matches!(function[exit].op, Op::Return | Op::TailCall(_)) && !function[block].pinned;
-    (leaves && body.iter().all(is_plain))
+    (leaves(function, block) && body.iter().all(is_plain))
         .then(|| function.code(block).iter().map(|&inst| 1 + function.args(inst).len()).sum())
 }
 

@@ -21,6 +21,10 @@ pub(crate) fn module(module: &tree::Module, functions: &mut Functions) {
     if functions.bodies.iter().flatten().all(|function| function.swallowed.is_empty()) {
         return;
     }
+    let mut throws = functions.find(|op| op == Op::Raise(THROW));
+    if throws.is_empty() {
+        return;
+    }
     let mut handlers = FxHashMap::default();
     for id in functions.ids() {
         let function = functions.get(id);
@@ -28,7 +32,6 @@ pub(crate) fn module(module: &tree::Module, functions: &mut Functions) {
             handlers.extend(function.code(block).iter().map(|&inst| ((id, inst), handler)));
         }
     }
-    let mut throws = functions.find(|op| op == Op::Raise(THROW));
     throws.retain(|&throw| is_swallowed(module, functions, &handlers, throw));
     for (id, inst) in throws {
         let function = functions.get_mut(id);

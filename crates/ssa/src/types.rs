@@ -1,9 +1,10 @@
 //! What can be known about a value: a set of kinds, with a little detail for some of them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::num::NonZero;
 
-use lower::ops::TypeTest;
+use lower::ops::{Test, TypeTest};
 use lower::tree::FunctionId;
 use term::{Atom, Fun, Term};
 
@@ -41,6 +42,10 @@ impl Kinds {
 
     pub const fn without(self, other: Kinds) -> Kinds {
         Kinds(self.0 & !other.0)
+    }
+
+    const fn and(self, other: Kinds) -> Kinds {
+        Kinds(self.0 & other.0)
     }
 
     const fn overlaps(self, other: Kinds) -> bool {
@@ -81,13 +86,31 @@ impl Range {
 
 /// Tuples whose elements the optimiser has in a table: an entry of that, and which of its alternatives are left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Choice {
-    pub id: NonZero<u32>,
-    pub mask: u8,
+pub(crate) struct Choice(NonZero<u32>);
+
+impl Choice {
+    pub const MAX_ALTERNATIVES: usize = 6;
+
+    /// `None` if the table has grown too large.
+    pub fn new(entry: usize, mask: u32) -> Option<Choice> {
+        NonZero::new(u32::try_from((entry + 1) << Self::MAX_ALTERNATIVES).ok()? | mask).map(Choice)
+    }
+
+    pub fn entry(self) -> usize {
+        (self.0.get() as usize >> Self::MAX_ALTERNATIVES) - 1
+    }
+
+    pub fn mask(self) -> u32 {
+        self.0.get() & ((1 << Self::MAX_ALTERNATIVES) - 1)
+    }
+
+    fn or(self, other: Choice) -> Option<Choice> {
+        (self.entry() == other.entry()).then_some(Choice(self.0 | other.0))
+    }
 }
 
 /// A set of terms. Each detail describes only the members of its kind, and has its widest value if there are none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Type {
     pub kinds: Kinds,
     /// What the size of a bitstring is a multiple of.
@@ -95,7 +118,8 @@ pub struct Type {
     pub fun_arity: Option<u8>,
     /// The function of this module that a fun is, if it has captured nothing.
     pub known_fun: Option<FunctionId>,
-    pub tuple_size: Option<u32>,
+    /// One more than the size of a tuple.
+    pub(crate) extent: Option<NonZero<u32>>,
     /// The first element of a tuple.
     pub tag: Option<Atom>,
     pub(crate) tuples: Option<Choice>,
@@ -104,6 +128,15 @@ pub struct Type {
     /// The only atom that is no boolean.
     pub symbol: Option<Atom>,
     pub range: Range,
+}
+
+const _: () = assert!(size_of::<Type>() == 48);
+
+/// The details that mostly tell types apart.
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.kinds, self.symbol.or(self.tag), self.tuples, self.cells, self.range.min).hash(state)
+    }
 }
 
 pub(crate) fn gcd(a: u32, b: u32) -> u32 {
@@ -124,7 +157,7 @@ impl Type {
             unit: 1,
             fun_arity: None,
             known_fun: None,
-            tuple_size: None,
+            extent: None,
             tag: None,
             tuples: None,
             cells: None,
@@ -141,6 +174,7 @@ impl Type {
         Type::integers(Range::new(min.into(), max.into()))
     }
 
+    #[inline]
     pub fn atom(atom: Atom) -> Type {
         match atom {
             Atom::TRUE => Type::of(Kinds::TRUE),
@@ -150,7 +184,7 @@ impl Type {
     }
 
     pub fn tuple(size: u32, tag: Option<Atom>) -> Type {
-        Type { tuple_size: Some(size), tag, ..Type::of(Kinds::TUPLE) }
+        Type { extent: NonZero::new(size + 1), tag, ..Type::of(Kinds::TUPLE) }
     }
 
     pub fn fun(arity: u32) -> Type {
@@ -180,7 +214,19 @@ impl Type {
         }
     }
 
-    pub fn of_test(test: TypeTest) -> Type {
+    /// The terms that pass a test, if that is a matter of their type alone.
+    #[inline]
+    pub(crate) fn passing(test: Test) -> Option<Type> {
+        match test {
+            Test::Is(kind) => Some(Type::of_test(kind)),
+            Test::Cons => Some(Type::of(Kinds::CONS)),
+            Test::Tagged(tag, size) => Some(Type::tuple(size, Some(tag))),
+            Test::Function(arity) => Some(Type::fun(arity.into())),
+            Test::Compare(_) | Test::RecordNamed(..) | Test::RecordAccessible { .. } => None,
+        }
+    }
+
+    fn of_test(test: TypeTest) -> Type {
         Type::of(match test {
             TypeTest::Binary => return Type::BINARY,
             TypeTest::Atom => Kinds::ATOM,
@@ -216,6 +262,23 @@ impl Type {
         self.kinds.without(kinds) == Kinds::NONE
     }
 
+    #[inline]
+    pub fn tuple_size(&self) -> Option<u32> {
+        self.extent.map(|extent| extent.get() - 1)
+    }
+
+    /// Whether it has just one member.
+    #[inline]
+    pub fn is_single(&self) -> bool {
+        match self.kinds {
+            Kinds::NIL | Kinds::TRUE | Kinds::FALSE => true,
+            Kinds::INTEGER => self.range.min == self.range.max,
+            Kinds::SYMBOL => self.symbol.is_some(),
+            _ => false,
+        }
+    }
+
+    #[inline]
     pub fn as_atom(&self) -> Option<Atom> {
         match self.kinds {
             Kinds::TRUE => Some(Atom::TRUE),
@@ -228,10 +291,17 @@ impl Type {
     /// The only member, if there is just one.
     pub fn as_term(&self) -> Option<Term> {
         match self.kinds {
+            _ if !self.is_single() => None,
             Kinds::NIL => Some(Term::Nil),
-            Kinds::INTEGER => (self.range.min == self.range.max).then(|| self.range.min.into()),
+            Kinds::INTEGER => Some(self.range.min.into()),
             _ => self.as_atom().map(Term::Atom),
         }
+    }
+
+    /// Whether anything is known of the elements of its tuples or lists.
+    #[inline]
+    pub(crate) fn has_structure(&self) -> bool {
+        self.tuples.is_some() || self.cells.is_some()
     }
 
     /// Forgets what is known of the elements of tuples and lists.
@@ -240,6 +310,7 @@ impl Type {
     }
 
     /// The members that are not of these kinds.
+    #[inline]
     pub fn without(&self, kinds: Kinds) -> Type {
         let mut rest = Type { kinds: self.kinds.without(kinds), ..*self };
         if !rest.may_be(Kinds::INTEGER) {
@@ -249,7 +320,7 @@ impl Type {
             rest.symbol = None;
         }
         if !rest.may_be(Kinds::TUPLE) {
-            (rest.tuple_size, rest.tag, rest.tuples) = (None, None, None);
+            (rest.extent, rest.tag, rest.tuples) = (None, None, None);
         }
         if !rest.may_be(Kinds::CONS) {
             rest.cells = None;
@@ -269,52 +340,64 @@ impl Type {
             if a == b { a } else { None }
         }
         // The details of a kind come from the sides that have it.
-        let sides =
-            |kinds| (if self.may_be(kinds) { self } else { other }, if other.may_be(kinds) { other } else { self });
-        let (integers, tuples, symbols) = (sides(Kinds::INTEGER), sides(Kinds::TUPLE), sides(Kinds::SYMBOL));
-        let (funs, bits, cells) = (sides(Kinds::FUN), sides(Kinds::BITS), sides(Kinds::CONS));
-        let choices = tuples.0.tuples.zip(tuples.1.tuples).filter(|(a, b)| a.id == b.id);
-        Type {
-            kinds: self.kinds.or(other.kinds),
-            unit: bits.0.unit.min(bits.1.unit),
-            fun_arity: common(funs.0.fun_arity, funs.1.fun_arity),
-            known_fun: common(funs.0.known_fun, funs.1.known_fun),
-            tuple_size: common(tuples.0.tuple_size, tuples.1.tuple_size),
-            tag: common(tuples.0.tag, tuples.1.tag),
-            tuples: choices.map(|(a, b)| Choice { mask: a.mask | b.mask, ..a }),
-            cells: common(cells.0.cells, cells.1.cells),
-            symbol: common(symbols.0.symbol, symbols.1.symbol),
-            range: Range {
-                min: integers.0.range.min.min(integers.1.range.min),
-                max: integers.0.range.max.max(integers.1.range.max),
-            },
+        let side = |kinds| other.may_be(kinds).then(|| if self.may_be(kinds) { self } else { other });
+        let mut joined = Type { kinds: self.kinds.or(other.kinds), ..*self };
+        if let Some(Type { range, .. }) = side(Kinds::INTEGER) {
+            joined.range = Range { min: range.min.min(other.range.min), max: range.max.max(other.range.max) };
         }
+        if let Some(side) = side(Kinds::SYMBOL) {
+            joined.symbol = common(side.symbol, other.symbol);
+        }
+        if let Some(side) = side(Kinds::TUPLE) {
+            (joined.extent, joined.tag) = (common(side.extent, other.extent), common(side.tag, other.tag));
+            joined.tuples = side.tuples.zip(other.tuples).and_then(|(a, b)| a.or(b));
+        }
+        if let Some(side) = side(Kinds::CONS) {
+            joined.cells = common(side.cells, other.cells);
+        }
+        if let Some(side) = side(Kinds::FUN) {
+            joined.fun_arity = common(side.fun_arity, other.fun_arity);
+            joined.known_fun = common(side.known_fun, other.known_fun);
+        }
+        if let Some(side) = side(Kinds::BITS) {
+            joined.unit = side.unit.min(other.unit);
+        }
+        joined
     }
 
     /// The members that both have.
     pub fn meet(&self, other: &Type) -> Type {
-        fn both<T: PartialEq + Copy>(a: Option<T>, b: Option<T>, kinds: Kinds, impossible: &mut Kinds) -> Option<T> {
-            if a.is_some() && b.is_some() && a != b {
-                *impossible = impossible.or(kinds);
-            }
-            a.or(b)
+        fn agree<T: PartialEq>(a: Option<T>, b: Option<T>) -> bool {
+            a.is_none() || b.is_none() || a == b
         }
-        let range = Range { min: self.range.min.max(other.range.min), max: self.range.max.min(other.range.max) };
-        let mut impossible =
-            Kinds::ANY.without(other.kinds).or(if range.min > range.max { Kinds::INTEGER } else { Kinds::NONE });
-        let met = Type {
-            kinds: self.kinds,
-            unit: self.unit.max(other.unit),
-            fun_arity: both(self.fun_arity, other.fun_arity, Kinds::FUN, &mut impossible),
-            known_fun: both(self.known_fun, other.known_fun, Kinds::FUN, &mut impossible),
-            tuple_size: both(self.tuple_size, other.tuple_size, Kinds::TUPLE, &mut impossible),
-            tag: both(self.tag, other.tag, Kinds::TUPLE, &mut impossible),
-            tuples: self.tuples.or(other.tuples),
-            cells: self.cells.or(other.cells),
-            symbol: both(self.symbol, other.symbol, Kinds::SYMBOL, &mut impossible),
-            range,
+        let (mut met, shared) = (Type::NONE, self.kinds.and(other.kinds));
+        let mut impossible = Kinds::NONE;
+        let mut keeps = |kinds, possible: &dyn Fn() -> bool| {
+            let clashes = shared.overlaps(kinds) && !possible();
+            impossible = impossible.or(if clashes { kinds } else { Kinds::NONE });
+            shared.overlaps(kinds) && !clashes
         };
-        met.without(impossible)
+        let range = || Range { min: self.range.min.max(other.range.min), max: self.range.max.min(other.range.max) };
+        if keeps(Kinds::INTEGER, &|| range().min <= range().max) {
+            met.range = range();
+        }
+        if keeps(Kinds::SYMBOL, &|| agree(self.symbol, other.symbol)) {
+            met.symbol = self.symbol.or(other.symbol);
+        }
+        if keeps(Kinds::TUPLE, &|| agree(self.extent, other.extent) && agree(self.tag, other.tag)) {
+            (met.extent, met.tag) = (self.extent.or(other.extent), self.tag.or(other.tag));
+            met.tuples = self.tuples.or(other.tuples);
+        }
+        if keeps(Kinds::FUN, &|| agree(self.fun_arity, other.fun_arity) && agree(self.known_fun, other.known_fun)) {
+            (met.fun_arity, met.known_fun) = (self.fun_arity.or(other.fun_arity), self.known_fun.or(other.known_fun));
+        }
+        if shared.overlaps(Kinds::CONS) {
+            met.cells = self.cells.or(other.cells);
+        }
+        if shared.overlaps(Kinds::BITS) {
+            met.unit = self.unit.max(other.unit);
+        }
+        Type { kinds: shared.without(impossible), ..met }
     }
 
     /// A type that holds the members which `other` lacks. `other` must have no more members than it is meant to.
@@ -322,19 +405,22 @@ impl Type {
         fn covers<T: PartialEq>(outer: Option<T>, inner: Option<T>) -> bool {
             outer.is_none() || outer == inner
         }
-        let partly = [
-            (Kinds::INTEGER, self.range.within(other.range)),
-            (Kinds::SYMBOL, covers(other.symbol, self.symbol)),
-            (
-                Kinds::TUPLE,
-                covers(other.tuple_size, self.tuple_size) && covers(other.tag, self.tag) && other.tuples.is_none(),
-            ),
-            (Kinds::CONS, other.cells.is_none()),
-            (Kinds::FUN, covers(other.fun_arity, self.fun_arity) && covers(other.known_fun, self.known_fun)),
-            (Kinds::BITS, other.unit <= self.unit),
-        ];
-        let gone =
-            partly.iter().fold(other.kinds, |gone, &(kinds, covered)| if covered { gone } else { gone.without(kinds) });
+        let mut gone = self.kinds.and(other.kinds);
+        let mut stays_unless = |kinds, is_covered: &dyn Fn() -> bool| {
+            if gone.overlaps(kinds) && !is_covered() {
+                gone = gone.without(kinds);
+            }
+        };
+        stays_unless(Kinds::INTEGER, &|| self.range.within(other.range));
+        stays_unless(Kinds::SYMBOL, &|| covers(other.symbol, self.symbol));
+        stays_unless(Kinds::TUPLE, &|| {
+            covers(other.extent, self.extent) && covers(other.tag, self.tag) && other.tuples.is_none()
+        });
+        stays_unless(Kinds::CONS, &|| other.cells.is_none());
+        stays_unless(Kinds::FUN, &|| {
+            covers(other.fun_arity, self.fun_arity) && covers(other.known_fun, self.known_fun)
+        });
+        stays_unless(Kinds::BITS, &|| other.unit <= self.unit);
         let mut rest = self.without(gone);
         if rest.may_be(Kinds::INTEGER) && other.may_be(Kinds::INTEGER) && other.range.is_bounded() {
             if (other.range.min..=other.range.max).contains(&rest.range.min) {
@@ -346,6 +432,7 @@ impl Type {
         rest
     }
 
+    #[inline]
     pub fn within(&self, other: &Type) -> bool {
         self.is(other.kinds) && self.join(other) == *other
     }
@@ -380,7 +467,7 @@ impl fmt::Display for Type {
         let kinds =
             NAMES.iter().zip(0..).map(|(name, bit)| (name, Kinds(1 << bit))).filter(|(_, kind)| self.may_be(*kind));
         let described =
-            kinds.map(|(name, kind)| match (kind, self.symbol, self.fun_arity, self.tuple_size, self.tag) {
+            kinds.map(|(name, kind)| match (kind, self.symbol, self.fun_arity, self.tuple_size(), self.tag) {
                 (Kinds::INTEGER, ..) if self.range != Range::ALL => {
                     format!("{}..{}", bound(self.range.min), bound(self.range.max))
                 }

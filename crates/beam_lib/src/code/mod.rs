@@ -233,8 +233,13 @@ impl Function {
 
     /// The instructions, in order.
     pub fn instructions(&self) -> impl ExactSizeIterator<Item = Instruction<'_>> + Clone {
-        let mut start = 0;
-        self.opcodes.iter().map(move |&(opcode, end)| {
+        self.instructions_from(0)
+    }
+
+    #[inline]
+    pub(crate) fn instructions_from(&self, position: usize) -> impl ExactSizeIterator<Item = Instruction<'_>> + Clone {
+        let mut start = position.checked_sub(1).map_or(0, |before| self.opcodes[before].1 as usize);
+        self.opcodes[position..].iter().map(move |&(opcode, end)| {
             let operands = &self.operands[std::mem::replace(&mut start, end as usize)..end as usize];
             Instruction { opcode, operands }
         })

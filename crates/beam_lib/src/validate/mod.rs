@@ -134,12 +134,28 @@ impl Validator {
             target.pending = false;
             self.state = target.state.as_ref().expect("a pending label has been reached").duplicate();
             self.position = position + 1;
-            while self.instruction(function, function.instruction(self.position).ok_or(Rule::NoExit)?)? == Flow::GoesOn
-            {
-                self.position += 1;
-            }
+            self.follow(function)?;
         }
         Ok(())
+    }
+
+    /// Goes on from the current position for as long as control does.
+    fn follow(&mut self, function: &Function) -> Checked {
+        for instruction in function.instructions_from(self.position) {
+            // The commonest instructions need no table.
+            match (instruction.opcode, instruction.operands) {
+                (Opcode::Line, [_]) => {}
+                (Opcode::Move, &[from, to]) => self.state.write(to, self.state.read(from)?)?,
+                (Opcode::GetTupleElement, &[tuple, Operand::Unsigned(_), to]) => {
+                    self.state.read(tuple)?;
+                    self.state.write(to, Content::Term)?
+                }
+                _ if self.instruction(function, instruction)? == Flow::Ends => return Ok(()),
+                _ => {}
+            }
+            self.position += 1;
+        }
+        Err(Rule::NoExit)
     }
 
     fn jump(&mut self, label: Label) -> Checked {
@@ -203,12 +219,7 @@ impl Validator {
     fn instruction(&mut self, function: &Function, Instruction { opcode, operands }: Instruction) -> Checked<Flow> {
         use Opcode::*;
         use Operand::Unsigned;
-        // The commonest instructions need no table.
-        match (opcode, operands) {
-            (Line, [_]) => return Ok(Flow::GoesOn),
-            (Move, &[from, to]) => return self.state.write(to, self.state.read(from)?).map(|()| Flow::GoesOn),
-            _ => self.operands(signature(opcode).ok_or(Rule::Retired)?, operands)?,
-        }
+        self.operands(signature(opcode).ok_or(Rule::Retired)?, operands)?;
         let state = &mut self.state;
         match (opcode, operands) {
             (Label | Jump | SelectVal | SelectTupleArity, _) => return self.branch(operands),

@@ -89,7 +89,7 @@ pub(super) struct State {
 fn merge(ours: &mut Contents, theirs: &[Content]) -> bool {
     let mut changed = ours.len() > theirs.len();
     ours.truncate(theirs.len());
-    for (ours, &theirs) in ours.iter_mut().zip(theirs) {
+    for (ours, &theirs) in ours.iter_mut().zip(theirs).filter(|(ours, theirs)| *ours != *theirs) {
         let merged = ours.merge(theirs);
         changed |= std::mem::replace(ours, merged) != merged;
     }
@@ -188,7 +188,7 @@ impl State {
             Register::X(_) if content == Content::Tag => return Err(Rule::Malformed),
             Register::X(x) if let Some(held) = self.xs.get_mut(usize::from(x)) => *held = content,
             Register::X(x) if u64::from(x) < MAX_REGISTERS - 1 => {
-                self.xs.resize(x.into(), Content::Undefined);
+                (self.xs.len()..x.into()).for_each(|_| self.xs.push(Content::Undefined));
                 self.xs.push(content);
             }
             register @ Register::X(_) => return Err(Rule::NoRegister(register)),
@@ -237,7 +237,7 @@ impl State {
 
     pub fn set_results(&mut self, count: usize) {
         self.xs.clear();
-        self.xs.resize(count, Content::Term);
+        (0..count).for_each(|_| self.xs.push(Content::Term));
     }
 
     /// The Y register of the first slot, from `start` on, that holds `content`.
@@ -263,7 +263,7 @@ impl State {
             return Err(Rule::NoRegister(Register::Y(MAX_REGISTERS as u16)));
         }
         self.frame = Frame::Allocated;
-        self.slots.resize(size as usize, Content::Undefined);
+        self.slots = Contents::from_elem(Content::Undefined, size as usize);
         Ok(())
     }
 

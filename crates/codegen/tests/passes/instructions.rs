@@ -200,3 +200,51 @@ fn an_exit_inside_a_try_keeps_the_frame() {
       return.
     ");
 }
+
+#[test]
+fn an_update_that_may_add_zero_may_give_back_the_record() {
+    assert_snapshot!(code("-record(r, {n}). f(#r{n = N} = R, Step) -> {R#r{n = N + Step}, R#r{n = N + 1}}."), @r"
+    {test,is_tagged_tuple,{f,1},[{x,0},2,{atom,r}]}.
+    {get_tuple_element,{x,0},1,{x,2}}.
+    {gc_bif,'+',{f,0},3,[{x,2},{x,1}],{x,1}}.
+    {test_heap,3,3}.
+    {update_record,{atom,reuse},2,{x,0},{x,1},{list,[2,{x,1}]}}.
+    {gc_bif,'+',{f,0},3,[{tr,{x,2},{t_number,any}},{integer,1}],{x,2}}.
+    {test_heap,6,3}.
+    {update_record,{atom,copy},2,{x,0},{x,0},{list,[2,{x,2}]}}.
+    {move,{x,0},{x,3}}.
+    {put_tuple2,{x,0},{list,[{x,1},{x,3}]}}.
+    return.
+    ");
+}
+
+#[test]
+fn a_long_pattern_is_read_at_once_although_a_shorter_one_follows() {
+    assert_snapshot!(code("f(<<A, B, C, _/bits>>) -> A + B + C; f(<<A, _/bits>>) -> A."), @r"
+      {test,bs_start_match3,{f,1},1,[{x,0}],{x,1}}.
+      {bs_match,{f,3},
+                {x,1},
+                {commands,[{ensure_at_least,24,1},
+                           {integer,2,{literal,[]},8,1,{x,2}},
+                           {integer,3,{literal,[]},8,1,{x,3}},
+                           {integer,4,{literal,[]},8,1,{x,4}}]}}.
+      {gc_bif,'+',
+              {f,0},
+              5,
+              [{tr,{x,2},{t_integer,{0,255}}},{tr,{x,3},{t_integer,{0,255}}}],
+              {x,0}}.
+      {gc_bif,'+',
+              {f,0},
+              5,
+              [{tr,{x,0},{t_integer,{0,510}}},{tr,{x,4},{t_integer,{0,255}}}],
+              {x,0}}.
+      return.
+    {label,3}.
+      {bs_match,{f,1},
+                {x,1},
+                {commands,[{ensure_at_least,8,1},
+                           {integer,2,{literal,[]},8,1,{x,2}}]}}.
+      {move,{x,2},{x,0}}.
+      return.
+    ");
+}

@@ -6,11 +6,14 @@ mod registers;
 use compile::Options;
 use term::{Atom, Term};
 
+fn listing(source: &str, options: &[Term]) -> String {
+    let options = Options::from_terms(options.iter().chain(&["S", "export_all"].map(|name| Atom::new(name).into())));
+    String::from_utf8(compile::string(&format!("-module(example). {source}"), &options).unwrap().bytes).unwrap()
+}
+
 /// The listing of the function `f`, which is exported, without its head and its lines.
 fn code_with(source: &str, options: &[Term]) -> String {
-    let options = Options::from_terms(options.iter().chain(&["S", "export_all"].map(|name| Atom::new(name).into())));
-    let listing =
-        String::from_utf8(compile::string(&format!("-module(example). {source}"), &options).unwrap().bytes).unwrap();
+    let listing = listing(source, options);
     let function = listing.split("{function, ").find(|function| function.starts_with("f,")).expect("a function f");
     let lines = function.lines().skip(5).filter(|line| !line.contains("{line,") && !line.contains("{'%',"));
     lines.map(|line| format!("{}\n", line.strip_prefix("  ").unwrap_or(line))).collect()
@@ -21,7 +24,11 @@ fn code(source: &str) -> String {
 }
 
 fn code_without(pass: &str, source: &str) -> String {
-    code_with(source, &[Term::tuple([Atom::new("without").into(), Atom::new(pass).into()])])
+    code_with(source, &[without(pass)])
+}
+
+fn without(pass: &str) -> Term {
+    Term::tuple([Atom::new("without").into(), Atom::new(pass).into()])
 }
 
 /// The code of `source`, which must be another if `pass` is turned off.

@@ -1,8 +1,9 @@
 //! Registers, frames and the heap.
 
 use insta::assert_snapshot;
+use term::Term;
 
-use crate::{changed_by, code, spared_by};
+use crate::{changed_by, code, listing, spared_by, without};
 
 #[test]
 fn a_value_is_made_where_the_next_call_wants_it() {
@@ -16,10 +17,10 @@ fn a_value_is_made_where_the_next_call_wants_it() {
 
 #[test]
 fn arguments_change_places_with_a_swap() {
-    let source = "f(A, B) -> m:g(B, A).";
+    let source = "f(A, B, C) -> m:g(C, B, A).";
     assert_snapshot!(code(source), @r"
-    {swap,{x,0},{x,1}}.
-    {call_ext_only,2,{extfunc,m,g,2}}.
+    {swap,{x,0},{x,2}}.
+    {call_ext_only,3,{extfunc,m,g,3}}.
     ");
 }
 
@@ -28,7 +29,8 @@ fn only_the_path_with_a_call_has_a_frame() {
     let source = "f([]) -> []; f([X|Rest]) -> [X|f(Rest)].";
     assert_snapshot!(code(source), @r"
       {test,is_nonempty_list,{f,3},[{x,0}]}.
-      {get_list,{x,0},{x,1},{x,0}}.
+      {get_hd,{x,0},{x,1}}.
+      {get_tl,{x,0},{x,0}}.
       {allocate,1,2}.
       {move,{x,1},{y,0}}.
       {call,1,{f,2}}. % f/1
@@ -51,7 +53,8 @@ fn one_reservation_serves_all_terms() {
     {put_tuple2,{x,1},{list,[{x,0},{x,0}]}}.
     {put_list,{x,1},nil,{x,1}}.
     {put_tuple2,{x,0},{list,[{x,0}]}}.
-    {put_list,{x,0},{x,1},{x,0}}.
+    {move,{x,1},{x,2}}.
+    {put_list,{x,0},{x,2},{x,0}}.
     return.
     ");
 }
@@ -125,5 +128,68 @@ fn a_fun_is_called_from_an_x_register() {
     {move,{y,0},{x,0}}.
     {deallocate,1}.
     return.
+    ");
+}
+
+#[test]
+fn neighbouring_words_are_copied_in_an_order_that_the_jit_does_not_fuse() {
+    assert_snapshot!(changed_by("single_words", "f(A, B) -> m:g(A, A, B, ok)."), @r"
+    {move,{x,1},{x,2}}.
+    {move,{atom,ok},{x,3}}.
+    {move,{x,0},{x,1}}.
+    {call_ext_only,4,{extfunc,m,g,4}}.
+    ");
+}
+
+#[test]
+fn a_line_parts_two_copies_that_no_order_can() {
+    let lines = |options: &[Term]| listing("f(A, B) -> m:g(), {A, B}.", options).matches("{line,").count();
+    assert_eq!(lines(&[]), lines(&[without("single_words")]) + 1);
+}
+
+#[test]
+fn neighbours_are_not_read_from_a_cell_or_put_in_one_together() {
+    assert_snapshot!(changed_by("single_words", "f([H | T]) -> m:g(H, T, [T | H])."), @r"
+    {test,is_nonempty_list,{f,1},[{x,0}]}.
+    {get_tl,{x,0},{x,1}}.
+    {get_hd,{x,0},{x,0}}.
+    {test_heap,2,2}.
+    {move,{x,0},{x,3}}.
+    {put_list,{x,1},{x,3},{x,2}}.
+    {call_ext_only,3,{extfunc,m,g,3}}.
+    ");
+}
+
+#[test]
+fn neighbours_change_places_through_a_third_register() {
+    assert_snapshot!(changed_by("single_words", "f(A, B) -> m:g(B, A)."), @r"
+    {move,{x,1},{x,2}}.
+    {move,{x,0},{x,1}}.
+    {move,{x,2},{x,0}}.
+    {call_ext_only,2,{extfunc,m,g,2}}.
+    ");
+}
+
+#[test]
+fn words_that_lie_apart_are_left_alone() {
+    assert_snapshot!(spared_by("single_words", "f(A, _, C) -> m:g(C, [A | C], A)."), @r"
+    {test_heap,2,3}.
+    {put_list,{x,0},{x,2},{x,1}}.
+    {swap,{x,0},{x,2}}.
+    {call_ext_only,3,{extfunc,m,g,3}}.
+    ");
+}
+
+#[test]
+fn the_part_of_a_cell_that_can_have_its_register_chooses_first() {
+    assert_snapshot!(code("f(_, B, [H | T]) when B < H -> f(B, H, T)."), @r"
+    {test,is_nonempty_list,{f,1},[{x,2}]}.
+    {get_hd,{x,2},{x,3}}.
+    {get_tl,{x,2},{x,4}}.
+    {test,is_lt,{f,1},[{x,1},{x,3}]}.
+    {move,{x,4},{x,2}}.
+    {move,{x,1},{x,0}}.
+    {move,{x,3},{x,1}}.
+    {call_only,3,{f,2}}. % f/3
     ");
 }

@@ -132,8 +132,13 @@ fn tag(row: &Row) -> Option<Atom> {
 
 /// Orders the rows by constructor, keeping their order otherwise.
 fn group<'a>(rows: &mut [Row<'a>]) {
+    /// So few rows are sorted sooner than their constructors are ranked.
+    const FEW: usize = 8;
     if rows.is_sorted_by_key(|row| Constructor::of(row.pattern())) {
         return;
+    }
+    if rows.len() <= FEW {
+        return rows.sort_by_key(|row| Constructor::of(row.pattern()));
     }
     let mut ranks: FxHashMap<Constructor, u32> = rows.iter().map(|row| (Constructor::of(row.pattern()), 0)).collect();
     let mut constructors: Vec<_> = ranks.keys().copied().collect();
@@ -225,7 +230,7 @@ impl<'a> Builder<'a> {
     }
 
     fn finish(&mut self, clause: &'a Clause<'a>, failure: Block, on_match: &mut OnMatch<'_, 'a>) {
-        self.values(clause.prelude);
+        clause.prelude.iter().for_each(|&step| _ = self.value(step));
         for &(var, other) in clause.same {
             self.attempt(Op::Test(Test::EXACT_EQUAL), &[self.lookup(var), self.lookup(other)], failure);
         }
@@ -367,14 +372,17 @@ impl<'a> Builder<'a> {
     fn unpack_tuples(&mut self, tuple: Operand, rows: &mut [Row<'a>], tag_is_known: bool) {
         let wanted =
             |row: &Row<'a>| tuple_elements(row.pattern()).filter(move |(index, _)| *index > 0 || !tag_is_known);
-        let mut indices: SmallVec<[u32; 16]> = rows.iter().flat_map(wanted).map(|(index, _)| index).collect();
-        indices.sort_unstable();
-        indices.dedup();
-        let elements: Operands = indices.iter().map(|&index| self.compute(Op::Element(index), &[tuple])).collect();
+        let mut elements: SmallVec<[(u32, Operand); 16]> = SmallVec::new();
+        rows.iter().flat_map(wanted).for_each(|(index, _)| elements.push((index, Operand::Nil)));
+        if rows.len() > 1 {
+            elements.sort_unstable_by_key(|&(index, _)| index);
+            elements.dedup();
+        }
+        elements.iter_mut().for_each(|(index, element)| *element = self.compute(Op::Element(*index), &[tuple]));
         for row in rows {
-            for (index, pattern) in wanted(row).rev() {
-                self.demand(row, elements[indices.partition_point(|&other| other < index)], pattern);
-            }
+            wanted(row).rev().for_each(|(index, pattern)| {
+                self.demand(row, elements[elements.partition_point(|&(other, _)| other < index)].1, pattern)
+            });
         }
     }
 

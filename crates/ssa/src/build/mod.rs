@@ -15,7 +15,7 @@ mod segments;
 use lower::ops::{Bif, Comparison, Line, Test, TypeTest};
 use lower::tree::{self, Callee, Expr, Failure, FunctionId, Var};
 use smallvec::SmallVec;
-use term::{Atom, recurse};
+use term::{Atom, FunctionName, recurse};
 
 use crate::ir::{Block, Function, Op, Operand, Span, Value};
 use crate::known::{always_raises, is_tail_callable};
@@ -55,26 +55,32 @@ struct Deferred {
     line: Line,
 }
 
-/// The value of each variable of a module; scratch space that its functions share.
-pub(crate) struct Environment(Vec<Operand>);
+/// The memory that the functions of a module are built in, one after the other.
+pub(crate) struct Workshop {
+    /// The value of each variable of the module.
+    environment: Vec<Operand>,
+    function: Function,
+    deferred: Vec<Deferred>,
+}
 
-impl Environment {
+impl Workshop {
     pub fn new(module: &tree::Module) -> Self {
-        Environment(vec![Operand::Nil; module.used.len()])
+        let function = Function::new(FunctionName { name: module.name, arity: 0 }, Line::NONE);
+        Workshop { environment: vec![Operand::Nil; module.used.len()], function, deferred: Vec::new() }
     }
 }
 
 struct Builder<'a> {
     module: &'a tree::Module<'a>,
-    environment: &'a mut Environment,
-    function: Function,
+    environment: &'a mut [Operand],
+    function: &'a mut Function,
     /// `None` in unreachable code.
     current: Option<Block>,
     handler: Option<Block>,
     try_depth: u32,
     /// Inside a guard, where a failure goes.
     guard_failure: Option<Block>,
-    deferred: Vec<Deferred>,
+    deferred: &'a mut Vec<Deferred>,
     /// The blocks that leave the innermost `maybe`, each with the value that did not match.
     escapes: Vec<(Block, Operand)>,
     /// The top-level functions whose variables are in use.
@@ -83,22 +89,23 @@ struct Builder<'a> {
     nests_cases: bool,
 }
 
-pub(crate) fn function(
+pub(crate) fn function<'w>(
     module: &tree::Module,
     id: FunctionId,
-    environment: &mut Environment,
+    Workshop { environment, function, deferred }: &'w mut Workshop,
     options: &Options,
-) -> Function {
+) -> &'w Function {
     let source = &module.functions[id.index()];
+    function.reset(source.name, source.line);
     let mut builder = Builder {
         module,
         environment,
-        function: Function::new(source.name, source.line),
+        function,
         current: None,
         handler: None,
         try_depth: 0,
         guard_failure: None,
-        deferred: Vec::new(),
+        deferred,
         escapes: Vec::new(),
         inlining: SmallVec::from_elem(source.outermost, 1),
         inline_budget: if options.enabled(Pass::Inlining) { INLINE_BUDGET } else { 0 },
@@ -117,11 +124,14 @@ pub(crate) fn function(
         _ => builder.defer(Op::FunctionClause, &params, Line::NONE),
     };
     builder.match_clauses(visible, source.clauses, failure, &mut |b, clause| b.expr_to(clause.body, Dest::Return));
-    for Deferred { block, op, args, line } in std::mem::take(&mut builder.deferred) {
-        builder.start(block);
-        builder.exit(op, &args, line, &[]);
+    let mut failures = std::mem::take(builder.deferred);
+    for Deferred { block, op, args, line } in failures.drain(..) {
+        if builder.start(block) {
+            builder.exit(op, &args, line, &[]);
+        }
     }
-    builder.function
+    *deferred = failures;
+    function
 }
 
 impl<'a> Builder<'a> {
@@ -204,7 +214,7 @@ impl<'a> Builder<'a> {
 
     fn defer(&mut self, op: Op, args: &[Operand], line: Line) -> Block {
         let block = self.block();
-        self.deferred.push(Deferred { block, op, args: args.into(), line });
+        self.deferred.push(Deferred { block, op, args: SmallVec::from_slice(args), line });
         block
     }
 
@@ -234,15 +244,17 @@ impl<'a> Builder<'a> {
     }
 
     fn bind(&mut self, var: Var, value: Operand) {
-        self.environment.0[var.index()] = value;
+        self.environment[var.index()] = value;
     }
 
     fn lookup(&self, var: Var) -> Operand {
-        self.environment.0[var.index()]
+        self.environment[var.index()]
     }
 
     fn values(&mut self, exprs: &[Expr<'a>]) -> Operands {
-        exprs.iter().map(|&expr| self.value(expr)).collect()
+        let mut values = Operands::new();
+        exprs.iter().for_each(|&expr| values.push(self.value(expr)));
+        values
     }
 
     /// Builds an expression, and goes on with its value.
@@ -300,6 +312,10 @@ impl<'a> Builder<'a> {
     fn expr_to(&mut self, expr: Expr<'a>, dest: Dest) {
         if self.current.is_none() {
             return;
+        }
+        if let Expr::Var(_) | Expr::Literal(_) = expr {
+            let value = self.value(expr);
+            return self.deliver(value, dest);
         }
         recurse(|| match expr {
             Expr::Sequence([steps @ .., last]) => {

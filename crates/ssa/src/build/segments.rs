@@ -83,6 +83,16 @@ fn ending(segments: &[SegmentPattern]) -> Option<u16> {
     }
 }
 
+/// All that a pattern reads, if only the size of the binary can make that fail. It is then read in one instruction, and
+/// not in parts for the sake of the shorter patterns that follow.
+fn unbroken<'s, 'a>(segments: &'s [SegmentPattern<'a>]) -> Option<&'s [SegmentPattern<'a>]> {
+    let is_free = |segment: &&SegmentPattern| {
+        fixed_bits(segment).is_some() && matches!(segment.value, Pattern::Wildcard | Pattern::Bind(_))
+    };
+    let (free, rest) = segments.split_at(segments.iter().take(MAX_STEPS).take_while(is_free).count());
+    ending(rest).and(Some(free)).filter(|free| !free.is_empty())
+}
+
 impl<'a> Builder<'a> {
     pub(super) fn start_binaries(&mut self, subject: Operand, rows: &mut [Row<'a>], other_type: Block) {
         if let [row] = rows
@@ -143,8 +153,11 @@ impl<'a> Builder<'a> {
         else {
             return (ended, ended);
         };
-        let joins =
-            |row: &&Row<'a>| segments(row).first().map_or(never_empty(first), |other| self.reads_alike(first, other));
+        let shared = unbroken(segments(&rows[ended])).unwrap_or(std::slice::from_ref(first));
+        let joins = |row: &&Row<'a>| match segments(row) {
+            [] => never_empty(first),
+            others => others.len() >= shared.len() && shared.iter().zip(others).all(|(a, b)| self.reads_alike(a, b)),
+        };
         let run = ended + 1 + rows[ended + 1..].iter().take_while(joins).count();
         rows[..run].sort_by_key(|row| segments(row).is_empty());
         (rows[..run].partition_point(|row| !segments(row).is_empty()), run)

@@ -20,6 +20,7 @@ enum Question {
     Is(Operand, Type),
     Same(Operand, Operand),
     Less(Operand, Operand),
+    Settled(bool),
     Opaque,
 }
 
@@ -44,28 +45,30 @@ fn above(min: i64, inclusive: bool) -> Range {
 impl Walk<'_, '_> {
     /// The question that a test asks, and the answer for which the test holds.
     fn question(&self, test: Test, a: Operand, b: Operand) -> (Question, bool) {
-        let is = |ty| (Question::Is(a, ty), true);
-        match test {
-            Test::Is(kind) => is(Type::of_test(kind)),
-            Test::Cons => is(Type::of(Kinds::CONS)),
-            Test::Tagged(tag, size) => is(Type::tuple(size, Some(tag))),
-            Test::Function(arity) => is(Type::fun(arity.into())),
-            Test::RecordNamed(..) | Test::RecordAccessible { .. } => (Question::Opaque, true),
-            Test::Compare(comparison) => match comparison {
-                Comparison::ExactEqual => (Question::Same(a, b), true),
-                Comparison::ExactNotEqual => (Question::Same(a, b), false),
-                Comparison::Less => (Question::Less(a, b), true),
-                Comparison::GreaterOrEqual => (Question::Less(a, b), false),
-                Comparison::Greater => (Question::Less(b, a), true),
-                Comparison::LessOrEqual => (Question::Less(b, a), false),
-                Comparison::Equal | Comparison::NotEqual => {
-                    match exact_comparison(comparison, &self.type_of(a), &self.type_of(b)) {
-                        exact if exact != comparison => self.question(Test::Compare(exact), a, b),
-                        _ => (Question::Opaque, true),
-                    }
+        let Test::Compare(comparison) = test else {
+            return (Type::passing(test).map_or(Question::Opaque, |ty| Question::Is(a, ty)), true);
+        };
+        match comparison {
+            _ if a.var().is_none() && b.var().is_none() => (self.compare_constants(comparison, a, b), true),
+            Comparison::ExactEqual => (Question::Same(a, b), true),
+            Comparison::ExactNotEqual => (Question::Same(a, b), false),
+            Comparison::Less => (Question::Less(a, b), true),
+            Comparison::GreaterOrEqual => (Question::Less(a, b), false),
+            Comparison::Greater => (Question::Less(b, a), true),
+            Comparison::LessOrEqual => (Question::Less(b, a), false),
+            Comparison::Equal | Comparison::NotEqual => {
+                match exact_comparison(comparison, &self.type_of(a), &self.type_of(b)) {
+                    exact if exact != comparison => self.question(Test::Compare(exact), a, b),
+                    _ => (Question::Opaque, true),
                 }
-            },
+            }
         }
+    }
+
+    fn compare_constants(&self, comparison: Comparison, a: Operand, b: Operand) -> Question {
+        let arguments = [a, b].map(|operand| self.function.term(operand).expect("it is a constant"));
+        let answer = term::bif::call(comparison.mfa(), &arguments).and_then(|answer| answer.ok()?.as_atom()?.as_bool());
+        answer.map_or(Question::Opaque, Question::Settled)
     }
 
     fn answer(&self, question: Question) -> Option<bool> {
@@ -78,7 +81,7 @@ impl Walk<'_, '_> {
             Question::Same(a, b) if a == b => Some(true),
             Question::Same(a, b) => {
                 let (a, b) = (self.type_of(a), self.type_of(b));
-                if a.meet(&b).is_none() { Some(false) } else { (a == b && a.as_term().is_some()).then_some(true) }
+                if a.meet(&b).is_none() { Some(false) } else { (a.is_single() && a == b).then_some(true) }
             }
             Question::Less(a, b) if a == b => Some(false),
             Question::Less(a, b) => match (self.type_of(a), self.type_of(b)) {
@@ -88,16 +91,13 @@ impl Walk<'_, '_> {
                 (a, b) if a.range.max < b.range.min => Some(true),
                 (a, b) => (a.range.min >= b.range.max).then_some(false),
             },
+            Question::Settled(answer) => Some(answer),
             Question::Opaque => None,
         }
     }
 
     /// The outcome of a test, if it is known.
     pub(super) fn decide(&self, test: Test, a: Operand, b: Operand) -> Option<bool> {
-        if let (Test::Compare(comparison), None, None) = (test, a.var(), b.var()) {
-            let arguments = [self.function.term(a)?, self.function.term(b)?];
-            return term::bif::call(comparison.mfa(), &arguments)?.ok()?.as_atom()?.as_bool();
-        }
         let (question, holds_when) = self.question(test, a, b);
         self.answer(question).map(|answer| answer == holds_when)
     }
@@ -116,14 +116,14 @@ impl Walk<'_, '_> {
                 for (subject, other) in [(a, self.type_of(b)), (b, self.type_of(a))] {
                     if answer {
                         self.narrow(subject, &other);
-                    } else if other.as_term().is_some() {
+                    } else if other.is_single() {
                         self.exclude(subject, &other);
                     }
                 }
             }
             (Question::Less(a, b), true) => self.assume_ordered(a, b, false),
             (Question::Less(a, b), false) => self.assume_ordered(b, a, true),
-            (Question::Opaque, _) => {}
+            (Question::Settled(_) | Question::Opaque, _) => {}
         }
     }
 
@@ -142,10 +142,12 @@ impl Walk<'_, '_> {
 
     /// Makes `==` exact where that is the same, puts a constant on the right, and keeps the types if they help.
     pub(super) fn tune_test(&mut self, inst: Value, test: Test) {
-        let (a, b) = (self.type_of(self.arg(inst, 0)), self.type_of(self.arg(inst, 1)));
         let informative = match test {
             Test::Compare(comparison) => {
-                self.function[inst].op = Op::Test(Test::Compare(exact_comparison(comparison, &a, &b)));
+                if let Comparison::Equal | Comparison::NotEqual = comparison {
+                    let [a, b] = [0, 1].map(|index| self.type_of(self.arg(inst, index)));
+                    self.function[inst].op = Op::Test(Test::Compare(exact_comparison(comparison, &a, &b)));
+                }
                 let symmetric = matches!(
                     comparison,
                     Comparison::Equal | Comparison::NotEqual | Comparison::ExactEqual | Comparison::ExactNotEqual
@@ -156,7 +158,7 @@ impl Walk<'_, '_> {
                 !symmetric || !matches!(self.arg(inst, 1), Operand::Atom(_) | Operand::Nil | Operand::Integer(_))
             }
             Test::Cons | Test::RecordNamed(..) | Test::RecordAccessible { .. } => false,
-            _ => a.kinds != Kinds::ANY,
+            _ => self.type_of(self.arg(inst, 0)).kinds != Kinds::ANY,
         };
         if informative {
             self.keep_hints(inst);
@@ -183,36 +185,33 @@ impl Walk<'_, '_> {
 
     pub(super) fn branch_on_test(&mut self, exit: Value, test: Test) {
         let (a, b) = (self.arg(exit, 0), self.arg(exit, 1));
-        if let Some(holds) = self.decide(test, a, b) {
-            let target = self.function.targets(self.block)[usize::from(!holds)];
+        let (question, holds_when) = self.question(test, a, b);
+        if let Some(answer) = self.answer(question) {
+            let target = self.function.targets(self.block)[usize::from(answer != holds_when)];
             return self.end_with(Op::Jump, Some(target));
         }
-        let (question, holds_when) = self.question(test, a, b);
         self.tune_test(exit, test);
         self.code.push(exit);
         self.facts.seal();
         for (index, answer) in [holds_when, !holds_when].into_iter().enumerate() {
-            self.assume(question, answer);
-            self.function.targets_mut(self.block)[index] = self.edge(self.function.targets(self.block)[index]);
-        }
-    }
-
-    /// The values for which a switch takes the branch of `key`.
-    fn case_type(&self, op: Op, key: Operand) -> Type {
-        match (op, key) {
-            (Op::SwitchSize, Operand::Integer(size)) => Type::tuple(size as u32, None),
-            _ => self.type_of(key),
+            let target = self.function.targets(self.block)[index];
+            if self.only_fails(target) {
+                self.facts.add_bare_edge(target);
+            } else {
+                self.assume(question, answer);
+                self.function.targets_mut(self.block)[index] = self.edge(target);
+            }
         }
     }
 
     pub(super) fn switch(&mut self, exit: Value) {
-        let (op, subject) = (self.function[exit].op, self.arg(exit, 0));
+        let subject = self.arg(exit, 0);
         let ty = self.type_of(subject);
         let (keys, targets) = (self.function[exit].args.start as usize + 1, self.function[self.block].targets);
         let (first, mut cases) = (targets.start as usize, 0);
         let mut rest = ty;
         for index in 0..targets.len as usize - 1 {
-            let case = self.case_type(op, self.function.args[keys + index]);
+            let case = self.function.case_type(exit, self.function.args[keys + index]);
             if !self.meet(&ty, &case).is_none() {
                 rest = self.subtract(&rest, &case);
                 self.function.args[keys + cases] = self.function.args[keys + index];
@@ -223,7 +222,7 @@ impl Walk<'_, '_> {
         // If the cases cover every value, the last one serves as the default.
         if rest.is_none() && cases > 0 {
             cases -= 1;
-            rest = self.case_type(op, self.function.args[keys + cases]);
+            rest = self.function.case_type(exit, self.function.args[keys + cases]);
         } else {
             self.function.targets[first + cases] = self.function.targets[targets.range().end - 1];
         }
@@ -239,7 +238,8 @@ impl Walk<'_, '_> {
         self.code.push(exit);
         self.facts.seal();
         for index in 0..=cases {
-            let taken = if index < cases { self.case_type(op, self.function.args[keys + index]) } else { rest };
+            let taken =
+                if index < cases { self.function.case_type(exit, self.function.args[keys + index]) } else { rest };
             self.narrow(subject, &taken);
             if let (Operand::Var(value), true) = (subject, index == cases && taken.tuples.is_some()) {
                 self.learn(value, taken);
@@ -267,15 +267,16 @@ impl Walk<'_, '_> {
         if function[block].pinned || !function.params(block).is_empty() {
             return None;
         }
-        let [a, b] = [0, 1].map(|index| self.resolve(self.arg(exit, index)));
+        let (a, b) = (self.resolve(self.arg(exit, 0)), self.resolve(self.arg(exit, 1)));
         let targets = function.targets(block);
         match function[exit].op {
             Op::Jump => function.args(exit).is_empty().then(|| targets[0]),
             Op::Test(test) => self.decide(test, a, b).map(|holds| targets[usize::from(!holds)]),
             Op::StartMatch => (!self.type_of(a).may_be(Kinds::BITS)).then(|| targets[1]),
-            op @ (Op::Switch | Op::SwitchSize) if targets.len() <= MAX_SKIPPED => {
-                let answers =
-                    function.args(exit)[1..].iter().map(|&key| self.answer(Question::Is(a, self.case_type(op, key))));
+            Op::Switch | Op::SwitchSize if targets.len() <= MAX_SKIPPED => {
+                let answers = function.args(exit)[1..]
+                    .iter()
+                    .map(|&key| self.answer(Question::Is(a, self.function.case_type(exit, key))));
                 match answers.enumerate().find(|(_, answer)| *answer != Some(false)) {
                     Some((index, answer)) => answer.map(|_| targets[index]),
                     None => targets.last().copied(),

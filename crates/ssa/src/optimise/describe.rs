@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::structures::{MAX_DEPTH, MAX_ELEMENTS};
+use super::structures::{Elements, MAX_DEPTH, MAX_ELEMENTS};
 use super::walk::Walk;
 use crate::ir::{Op, Operand, Value};
 use crate::options::Pass;
@@ -24,22 +24,25 @@ impl Walk<'_, '_> {
         if depth == 0 || !matches!(ty.kinds, Kinds::TUPLE | Kinds::CONS) || !self.enabled(Pass::Structures) {
             return ty;
         }
-        let described = match (self.function.literal(operand), self.function.definition(operand)) {
+        self.describe_structure(operand, &ty, depth).unwrap_or(ty)
+    }
+
+    fn describe_structure(&mut self, operand: Operand, ty: &Type, depth: u8) -> Option<Type> {
+        match (self.function.literal(operand), self.function.definition(operand)) {
             (Some(term), _) => Some(self.callees.structures_mut().of_term(term, depth)),
-            (_, Some((tuple, Op::Tuple | Op::UpdateTuple { .. }))) => self.describe_tuple(tuple, &ty, depth),
+            (_, Some((tuple, Op::Tuple | Op::UpdateTuple { .. }))) => self.describe_tuple(tuple, ty, depth),
             (_, Some((_, Op::Cons))) => self.describe_list(operand, depth),
             _ => None,
-        };
-        described.unwrap_or(ty)
+        }
     }
 
     fn describe_tuple(&mut self, tuple: Value, ty: &Type, depth: u8) -> Option<Type> {
-        let size = ty.tuple_size.map(|size| size as usize).filter(|&size| size <= MAX_ELEMENTS)?;
-        let args: SmallVec<[Operand; MAX_ELEMENTS]> = self.function.args(tuple).into();
-        let mut elements: SmallVec<[Type; 4]> = SmallVec::with_capacity(size);
+        let size = ty.tuple_size().map(|size| size as usize).filter(|&size| size <= MAX_ELEMENTS)?;
+        let mut elements = Elements::with_capacity(size);
         if self.function[tuple].op == Op::Tuple {
-            elements.extend(args.iter().map(|&element| self.describe_to(element, depth - 1)));
+            (0..size).for_each(|index| elements.push(self.describe_to(self.arg(tuple, index), depth - 1)));
         } else {
+            let args: SmallVec<[Operand; MAX_ELEMENTS]> = self.function.args(tuple).into();
             let base = self.type_of(args[0]);
             elements.extend((0..size).map(|index| self.callees.structures_mut().element(&base, index)));
             for &[index, value] in args[1..].as_chunks().0 {

@@ -10,11 +10,14 @@ use crate::types::Type;
 /// How many values keep a narrowed type where paths meet.
 const MAX_MERGED: usize = 6;
 
+/// A position in [`Facts::pool`]. Undoing and redoing a fact then moves no type.
+type Stored = u32;
+
 #[derive(Clone, Copy)]
 struct Fact {
     value: Value,
-    before: Type,
-    after: Type,
+    before: Stored,
+    after: Stored,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -31,8 +34,10 @@ struct Node {
     on_trail: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Facts {
-    types: Table<Value, Type>,
+    pool: Vec<Type>,
+    types: Table<Value, Stored>,
     nodes: Table<Block, Node>,
     facts: Vec<Fact>,
     merged: Vec<Fact>,
@@ -43,32 +48,50 @@ pub(super) struct Facts {
 }
 
 impl Facts {
-    pub fn new(function: &Function) -> Self {
-        let mut nodes = function.per_block(Node::default());
-        nodes[Block::ENTRY].edges = 1;
-        let (facts, merged) = (Vec::with_capacity(function.blocks.len()), Vec::with_capacity(function.blocks.len()));
-        Facts { types: function.per_value(Type::NONE), nodes, facts, merged, trail: Vec::with_capacity(16), calls: 0 }
+    /// Starts on a function, of whose values nothing is known to exist.
+    pub fn reset(&mut self, function: &Function) {
+        self.pool.clear();
+        self.pool.push(Type::NONE);
+        self.types.reset(function.insts.len(), 0);
+        self.nodes.reset(function.blocks.len(), Node::default());
+        self.nodes[Block::ENTRY].edges = 1;
+        self.facts.clear();
+        self.merged.clear();
+        self.trail.clear();
+    }
+
+    #[inline]
+    fn store(&mut self, ty: Type) -> Stored {
+        self.pool.push(ty);
+        self.pool.len() as Stored - 1
     }
 
     #[inline]
     pub fn of(&self, value: Value) -> &Type {
-        &self.types[value]
+        &self.pool[self.types[value] as usize]
     }
 
     /// Sets the type that a value has where it is defined.
     #[inline]
     pub fn define(&mut self, value: Value, ty: Type) {
-        self.types[value] = ty;
+        self.types[value] = self.store(ty);
     }
 
     /// Narrows a value from here on, and tells whether that was news.
     #[inline]
-    pub fn learn(&mut self, value: Value, after: Type) -> bool {
-        let before = std::mem::replace(&mut self.types[value], after);
-        if before != after {
-            self.facts.push(Fact { value, before, after });
+    pub fn learn(&mut self, value: Value, ty: Type) -> bool {
+        let is_news = *self.of(value) != ty;
+        if is_news {
+            let after = self.store(ty);
+            self.record(value, after);
         }
-        before != after
+        is_news
+    }
+
+    #[inline]
+    fn record(&mut self, value: Value, after: Stored) {
+        let before = std::mem::replace(&mut self.types[value], after);
+        self.facts.push(Fact { value, before, after });
     }
 
     pub fn is_reached(&self, block: Block) -> bool {
@@ -82,7 +105,7 @@ impl Facts {
 
     pub fn enter(&mut self, block: Block) {
         let node = self.nodes[block];
-        if block != Block::ENTRY {
+        if block != Block::ENTRY && self.trail.last() != Some(&node.dominator) {
             self.move_to(node.dominator);
         }
         self.calls = node.calls;
@@ -91,7 +114,7 @@ impl Facts {
         self.trail.push(block);
         for index in node.arriving.range() {
             let Fact { value, after, .. } = self.merged[index];
-            self.learn(value, after);
+            self.record(value, after);
         }
     }
 
@@ -131,7 +154,7 @@ impl Facts {
         let start = self.merged.len();
         if node.edges == 0 {
             node.dominator = current;
-            self.merged.extend_from_slice(&self.facts[sealed..]);
+            self.facts[sealed..].iter().for_each(|&fact| self.merged.push(fact));
             node.arriving = Span::since(start, &self.merged);
         } else if node.arriving.len > 0 || !self.nodes[node.dominator].on_trail {
             for index in node.arriving.range().rev() {
@@ -145,9 +168,7 @@ impl Facts {
             }
             let mut kept = start;
             for index in start..self.merged.len() {
-                let mut fact = self.merged[index];
-                fact.after = fact.after.join(&self.types[fact.value]);
-                if !fact.before.within(&fact.after) {
+                if let Some(fact) = self.weaken(self.merged[index]) {
                     self.merged[kept] = fact;
                     kept += 1;
                 }
@@ -157,8 +178,25 @@ impl Facts {
         }
         (node.edges, node.calls) = (node.edges + 1, node.calls.max(self.calls));
         self.nodes[target] = node;
-        for fact in self.facts.drain(sealed..).rev() {
-            self.types[fact.value] = fact.before;
+        self.facts[sealed..].iter().rev().for_each(|fact| self.types[fact.value] = fact.before);
+        self.facts.truncate(sealed);
+    }
+
+    /// Records that control can go to a block that is never entered, and so needs no facts.
+    pub fn add_bare_edge(&mut self, target: Block) {
+        self.nodes[target].edges += 1;
+    }
+
+    /// Makes a fact of other paths hold for this one too, if that leaves anything of it.
+    fn weaken(&mut self, fact: Fact) -> Option<Fact> {
+        match self.types[fact.value] {
+            here if here == fact.before => None,
+            here if here == fact.after => Some(fact),
+            here => {
+                let [before, after, here] = [fact.before, fact.after, here].map(|stored| &self.pool[stored as usize]);
+                let joined = after.join(here);
+                (!before.within(&joined)).then(|| Fact { after: self.store(joined), ..fact })
+            }
         }
     }
 

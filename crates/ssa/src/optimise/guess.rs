@@ -12,6 +12,9 @@ use crate::types::{Kinds, Type};
 
 /// What is returned without a local call and, if anything is, the list cells that are built around such a call.
 pub(super) fn result(function: &Function, params: &[Type], structures: &mut Structures) -> Type {
+    if !function.code.iter().any(|&inst| function[inst].op.local_callee().is_some()) {
+        return Type::NONE;
+    }
     let (mut direct, mut builds_list) = (Type::NONE, false);
     let mut reached_directly = function.per_block(false);
     reached_directly[Block::ENTRY] = true;

@@ -2,35 +2,43 @@
 //!
 //! A function is optimised when a call to it is first met, for that call's arguments, so its result is known to the
 //! caller at once. A later call with other arguments widens the parameters and has the function optimised afresh. The
-//! result that the earlier caller saw stays true for its own arguments, so that caller is not revisited.
+//! result that the earlier caller saw stays true for its own arguments, so that caller is not revisited. Where the
+//! new result would be of no use to the caller the round is put off, so that one serves for many calls.
 //!
 //! Functions that call each other are *open* until the first of them is done (they are a strongly connected component,
 //! found as by Tarjan). The result of an open function is only assumed: it starts from a guess, and whoever has used
 //! it is optimised again when it grows.
 
+use std::collections::VecDeque;
+
 use lower::tree::{self, FunctionId};
+use smallvec::SmallVec;
 
 use super::guess;
 use super::structures::Structures;
 use super::walk::{self, Callees, Use};
 use crate::ir::Function;
 use crate::options::{Options, Pass};
-use crate::types::{Range, Type};
+use crate::types::{Kinds, Range, Type};
 use crate::{build, fault::in_function};
 
-/// After this many widenings a function's parameters are taken to be anything.
-const MAX_WIDENINGS: u32 = 6;
+/// After this many rounds for wider arguments, a parameter that grows again keeps only its kinds.
+const MAX_WIDENINGS: u32 = 4;
+/// After this many, all parameters are taken to be anything.
+const MAX_ROUNDS: u32 = 8;
 /// A type that has grown this often loses its structure when it grows again.
 const MAX_STRUCTURED_WIDENINGS: u32 = 2;
 /// After this many wrong assumptions a function takes the results of open functions to be anything.
 const MAX_DISAPPOINTMENTS: u32 = 3;
 
 struct Summary {
-    /// The function as built, kept once it has needed a second round.
+    /// The function as built, kept if it is likely to need another round.
     original: Option<Function>,
     optimised: Option<Function>,
-    /// Empty until the function is first called.
+    /// `None` until the function is first called.
     params: Option<Vec<Type>>,
+    /// Whether they have grown since the last round began, and in how many rounds they have.
+    has_widened: bool,
     widenings: u32,
     result: Type,
     /// What the result is assumed to be if it is needed before the first round has ended.
@@ -53,6 +61,7 @@ impl Summary {
             original: None,
             optimised: None,
             params: None,
+            has_widened: false,
             widenings: 0,
             result: Type::NONE,
             guess: Type::NONE,
@@ -69,13 +78,16 @@ impl Summary {
 struct Program<'a> {
     module: &'a tree::Module<'a>,
     options: &'a Options,
-    environment: build::Environment,
+    workshop: build::Workshop,
+    scratch: Vec<walk::Scratch>,
     structures: Structures,
     summaries: Vec<Summary>,
     open: Vec<FunctionId>,
     /// The first position in `open` that the latest function to be opened has led back to.
     reaches: usize,
     stale: Vec<FunctionId>,
+    /// Functions that are not open, and whose next round has been put off.
+    postponed: VecDeque<FunctionId>,
 }
 
 /// Builds and optimises the functions that can be reached from outside.
@@ -83,15 +95,24 @@ pub(crate) fn module(module: &tree::Module, options: &Options) -> Vec<Option<Fun
     let mut program = Program {
         module,
         options,
-        environment: build::Environment::new(module),
+        workshop: build::Workshop::new(module),
+        scratch: Vec::new(),
         structures: Structures::default(),
         summaries: module.functions.iter().map(|_| Summary::new()).collect(),
         open: Vec::new(),
         reaches: 0,
         stale: Vec::new(),
+        postponed: VecDeque::new(),
     };
     for id in (0..module.functions.len()).filter(|&index| module.functions[index].is_root()).map(FunctionId::new) {
-        program.call(id, id, &[], Use::Ignored);
+        if program.admit(id, &[]) {
+            program.visit(id);
+        }
+    }
+    while let Some(id) = program.postponed.pop_front() {
+        if program.summaries[id.index()].stale {
+            program.visit(id);
+        }
     }
     program.summaries.into_iter().map(|summary| summary.optimised).collect()
 }
@@ -100,9 +121,16 @@ impl Callees for Program<'_> {
     fn call(&mut self, caller: FunctionId, id: FunctionId, last_arguments: &[Type], usage: Use) -> Type {
         let source = &self.module.functions[id.index()];
         let grew = self.admit(id, last_arguments);
-        match self.summaries[id.index()].open {
-            None if grew => term::recurse(|| self.visit(id)),
+        let summary = &mut self.summaries[id.index()];
+        match summary.open {
             Some(_) if grew => self.invalidate(id),
+            None if grew || summary.stale => {
+                if matches!(usage, Use::Ignored) || summary.result.kinds == Kinds::ANY {
+                    self.postponed.extend((!std::mem::replace(&mut summary.stale, true)).then_some(id));
+                    return Type::ANY;
+                }
+                term::recurse(|| self.visit(id))
+            }
             _ => {}
         }
         let hopeful = self.summaries[caller.index()].disappointments < MAX_DISAPPOINTMENTS;
@@ -152,12 +180,17 @@ impl Program<'_> {
         };
         let mut grew = false;
         for (param, argument) in params.iter_mut().zip(arguments) {
-            grew |= widen(&mut self.structures, param, argument, summary.widenings, summary.open.is_some());
+            if widen(&mut self.structures, param, argument, summary.widenings, summary.open.is_some()) {
+                grew = true;
+                if summary.widenings >= MAX_WIDENINGS {
+                    *param = Type::of(param.kinds);
+                }
+            }
         }
-        summary.widenings += u32::from(grew);
-        if grew && summary.widenings >= MAX_WIDENINGS {
+        if grew && summary.widenings >= MAX_ROUNDS {
             params.fill(Type::ANY);
         }
+        summary.has_widened |= grew;
         grew
     }
 
@@ -166,7 +199,8 @@ impl Program<'_> {
         let (position, first_stale) = (self.open.len(), self.stale.len());
         let outer = std::mem::replace(&mut self.reaches, position);
         self.open.push(id);
-        (self.summaries[id.index()].open, self.summaries[id.index()].stale) = (Some(position), true);
+        let summary = &mut self.summaries[id.index()];
+        (summary.open, summary.stale, summary.disappointments) = (Some(position), true, 0);
         self.refresh(id);
         let mut next = first_stale;
         while let Some(&member) = self.stale.get(next).filter(|_| self.reaches == position) {
@@ -197,19 +231,25 @@ impl Program<'_> {
 
     fn round(&mut self, id: FunctionId) {
         let summary = &mut self.summaries[id.index()];
-        let params = summary.params.clone().unwrap_or_default();
-        let mut build = || build::function(self.module, id, &mut self.environment, self.options);
-        let mut function = match summary.optimised.take() {
-            Some(_) => summary.original.get_or_insert_with(build).clone(),
+        summary.widenings += u32::from(std::mem::take(&mut summary.has_widened));
+        let params = SmallVec::<[Type; 8]>::from_slice(summary.params.as_deref().unwrap_or_default());
+        let is_first = summary.optimised.take().is_none();
+        let mut function = match &summary.original {
+            Some(original) => original.duplicate(),
             None => {
-                let function = build();
-                summary.guess = guess::result(&function, &params, &mut self.structures);
-                function
+                let built = build::function(self.module, id, &mut self.workshop, self.options);
+                summary.original = (!is_first || params.iter().any(|ty| *ty != Type::ANY)).then(|| built.duplicate());
+                built.duplicate()
             }
         };
+        if is_first {
+            summary.guess = guess::result(&function, &params, &mut self.structures);
+        }
         let guess = summary.guess;
         let Program { module, options, .. } = *self;
-        let result = walk::function(self, module, options, id, &mut function, &params);
+        let mut scratch = self.scratch.pop().unwrap_or_default();
+        let result = walk::function(self, module, options, id, &mut function, &params, &mut scratch);
+        self.scratch.push(scratch);
         let summary = &mut self.summaries[id.index()];
         let was_misled = summary.guess.is_none() && !guess.is_none() && guess.meet(&result).is_none();
         (summary.guess, summary.optimised) = (Type::NONE, Some(function));
@@ -222,7 +262,7 @@ impl Program<'_> {
     }
 
     fn grow_result(&mut self, id: FunctionId, result: Type) {
-        let mut pending = smallvec::SmallVec::<[_; 2]>::from_elem((id, result), 1);
+        let mut pending = SmallVec::<[_; 2]>::from_elem((id, result), 1);
         while let Some((id, result)) = pending.pop() {
             let summary = &mut self.summaries[id.index()];
             if !widen(

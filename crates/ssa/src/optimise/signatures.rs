@@ -38,7 +38,7 @@ pub(super) fn bif(bif: Bif, a: &Type, b: &Type) -> Signature {
         Bif::ByteSize | Bif::BitSize => ([of(Kinds::BITS), ANY], Type::between(0, MAX_LENGTH), true),
         Bif::MapSize => ([of(Kinds::MAP), ANY], Type::between(0, MAX_LENGTH), true),
         Bif::TupleSize => {
-            let (min, max) = a.tuple_size.map_or((0, MAX_TUPLE_SIZE), |size| (size.into(), size.into()));
+            let (min, max) = a.tuple_size().map_or((0, MAX_TUPLE_SIZE), |size| (size.into(), size.into()));
             ([of(Kinds::TUPLE), ANY], Type::between(min, max), true)
         }
         Bif::BinaryPart2 | Bif::BinaryPart3 => ([of(Kinds::BITS), ANY], Type::BINARY, false),
@@ -46,8 +46,8 @@ pub(super) fn bif(bif: Bif, a: &Type, b: &Type) -> Signature {
         Bif::And | Bif::Or | Bif::Xor => ([Type::BOOLEAN; 2], Type::BOOLEAN, true),
         Bif::Min | Bif::Max => ([ANY; 2], extreme(bif, a, b), true),
         Bif::Element => {
-            let positions = Type::between(1, b.tuple_size.map_or(MAX_TUPLE_SIZE, i64::from));
-            ([positions, of(Kinds::TUPLE)], ANY, b.tuple_size.is_some())
+            let positions = Type::between(1, b.tuple_size().map_or(MAX_TUPLE_SIZE, i64::from));
+            ([positions, of(Kinds::TUPLE)], ANY, b.tuple_size().is_some())
         }
         Bif::Hd | Bif::Tl => ([of(Kinds::CONS), ANY], ANY, true),
         Bif::MapGet => ([ANY, of(Kinds::MAP)], ANY, false),

@@ -17,12 +17,12 @@ pub(super) const MAX_ELEMENTS: usize = 12;
 /// How many levels deep a structure goes.
 pub(super) const MAX_DEPTH: u8 = 2;
 /// Tuples of more sizes and tags than this have no structure.
-const MAX_ALTERNATIVES: usize = 6;
+const MAX_ALTERNATIVES: usize = Choice::MAX_ALTERNATIVES;
 /// A longer constant list has no structure.
 const MAX_CELLS: usize = 64;
 
 /// The elements of the tuples of one size and tag.
-type Elements = SmallVec<[Type; 4]>;
+pub(super) type Elements = SmallVec<[Type; 4]>;
 type Alternatives = SmallVec<[usize; MAX_ALTERNATIVES]>;
 
 #[derive(Default)]
@@ -58,13 +58,16 @@ impl Structures {
     }
 
     fn depth(&self, ty: &Type) -> u8 {
+        if !ty.has_structure() {
+            return 0;
+        }
         let parts = self.alternatives(ty).map(|(_, part)| part).chain(ty.cells.map(index));
         parts.map(|part| self.elements[part].1).max().unwrap_or(0)
     }
 
     /// The tuples that a value may still be, each with its bit in the mask.
-    fn alternatives(&self, ty: &Type) -> impl Iterator<Item = (u8, usize)> + use<'_> {
-        let (all, mask) = ty.tuples.map_or((&[][..], 0), |choice| (&self.choices[index(choice.id)], choice.mask));
+    fn alternatives(&self, ty: &Type) -> impl Iterator<Item = (u32, usize)> + use<'_> {
+        let (all, mask) = ty.tuples.map_or((&[][..], 0), |choice| (&self.choices[choice.entry()], choice.mask()));
         all.iter().zip(0..).map(|(&part, bit)| (1 << bit, part)).filter(move |(bit, _)| mask & bit != 0)
     }
 
@@ -72,15 +75,15 @@ impl Structures {
         &self.elements[part].0
     }
 
-    fn choice(&mut self, alternatives: Alternatives) -> Choice {
-        Choice { mask: (1 << alternatives.len()) - 1, id: id(self.choices.insert_full(alternatives).0) }
+    fn choice(&mut self, alternatives: Alternatives) -> Option<Choice> {
+        let mask = (1 << alternatives.len()) - 1;
+        Choice::new(self.choices.insert_full(alternatives).0, mask)
     }
 
-    pub fn tuple(&mut self, elements: impl IntoIterator<Item = Type>) -> Type {
-        let elements: Elements = elements.into_iter().collect();
+    pub fn tuple(&mut self, elements: Elements) -> Type {
         let (size, tag) = size_and_tag(&elements);
         let only = Alternatives::from_elem(self.intern(elements), 1);
-        Type { tuples: Some(self.choice(only)), ..Type::tuple(size, tag) }
+        Type { tuples: self.choice(only), ..Type::tuple(size, tag) }
     }
 
     /// The proper lists of these elements that are not empty.
@@ -109,9 +112,14 @@ impl Structures {
 
     /// The element at `position` of the tuples of a type.
     pub fn element(&mut self, ty: &Type, position: usize) -> Type {
-        let column: Elements =
-            self.alternatives(ty).filter_map(|(_, part)| self.parts(part).get(position).copied()).collect();
-        column.into_iter().reduce(|a, b| self.join(&a, &b)).unwrap_or(Type::ANY)
+        let Some(choice) = ty.tuples else { return Type::ANY };
+        let mut column = None;
+        for bit in (0..MAX_ALTERNATIVES).filter(|bit| choice.mask() & 1 << bit != 0) {
+            if let Some(&element) = self.parts(self.choices[choice.entry()][bit]).get(position) {
+                column = Some(column.map_or(element, |others| self.join(&others, &element)));
+            }
+        }
+        column.unwrap_or(Type::ANY)
     }
 
     /// The only member of a type, if there is just one.
@@ -143,7 +151,7 @@ impl Structures {
     pub fn meet(&self, a: &Type, b: &Type) -> Type {
         let met = a.meet(b);
         self.keep(met, |size, first| {
-            met.tuple_size.is_none_or(|wanted| wanted == size)
+            met.tuple_size().is_none_or(|wanted| wanted == size)
                 && met.tag.is_none_or(|tag| first.is_some_and(|first| !first.meet(&Type::atom(tag)).is_none()))
         })
     }
@@ -152,7 +160,7 @@ impl Structures {
     #[inline]
     pub fn subtract(&self, a: &Type, b: &Type) -> Type {
         self.keep(a.subtract(b), |size, first| {
-            let is_covered = b.tuple_size.is_none_or(|covered| covered == size)
+            let is_covered = b.tuple_size().is_none_or(|covered| covered == size)
                 && b.tag.is_none_or(|tag| first.and_then(Type::as_atom) == Some(tag));
             !(b.may_be(Kinds::TUPLE) && b.tuples.is_none() && is_covered)
         })
@@ -172,14 +180,14 @@ impl Structures {
         if mask == 0 {
             return ty.without(Kinds::TUPLE);
         }
-        let (tuple_size, tag) = (ty.tuple_size.or(common.tuple_size), ty.tag.or(common.tag));
-        Type { tuples: Some(Choice { mask, ..choice }), tuple_size, tag, ..ty }
+        let (extent, tag) = (ty.extent.or(common.extent), ty.tag.or(common.tag));
+        Type { tuples: Choice::new(choice.entry(), mask), extent, tag, ..ty }
     }
 
     /// A type that holds the members of both.
     #[inline]
     pub fn join(&mut self, a: &Type, b: &Type) -> Type {
-        self.widen(a, b, &|_, wider| wider)
+        if a.has_structure() && b.has_structure() { self.widen(a, b, &|_, wider| wider) } else { a.join(b) }
     }
 
     /// Like [`Self::join`], where `range` chooses for each old range of integers one that holds the joined one.
@@ -206,9 +214,13 @@ impl Structures {
             let key = size_and_tag(self.parts(part));
             match after.iter().position(|&known| size_and_tag(self.parts(known)) == key) {
                 Some(position) if after[position] != part => {
-                    let pairs: SmallVec<[(Type, Type); 4]> =
-                        self.parts(after[position]).iter().copied().zip(self.parts(part).iter().copied()).collect();
-                    let elements = pairs.iter().map(|(a, b)| self.widen(a, b, range)).collect();
+                    let mut elements = Elements::from_slice(self.parts(after[position]));
+                    for (index, element) in elements.iter_mut().enumerate() {
+                        let added = self.parts(part)[index];
+                        if *element != added {
+                            *element = self.widen(element, &added, range);
+                        }
+                    }
                     after[position] = self.intern(elements);
                 }
                 Some(_) => {}
@@ -216,6 +228,6 @@ impl Structures {
                 None => after.push(part),
             }
         }
-        if after == before { old.tuples } else { Some(self.choice(after)) }
+        if after == before { old.tuples } else { self.choice(after) }
     }
 }

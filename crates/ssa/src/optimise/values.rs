@@ -1,7 +1,7 @@
 //! Instructions that compute something: their types, and what simpler thing they come down to.
 
 use lower::fold;
-use lower::ops::{Bif, Format, SegmentKind};
+use lower::ops::{Bif, Comparison, Format, SegmentKind, Test};
 use lower::tree::{Callee, FunctionId};
 use smallvec::SmallVec;
 use term::{Atom, Bits, Fun, Term};
@@ -23,7 +23,7 @@ impl Walk<'_, '_> {
         let first = self.arg(inst, 0);
         let outcome = match op {
             Op::Tuple => self.tuple(inst),
-            Op::Cons => self.cons(first, self.arg(inst, 1)),
+            Op::Cons => self.cons(inst),
             Op::Element(index) => self.element(first, index),
             Op::Head | Op::Tail => self.part_of_cell(op, first),
             Op::UpdateTuple { size, .. } => self.update_tuple(inst, size),
@@ -34,6 +34,7 @@ impl Walk<'_, '_> {
             Op::Bif(bif) => self.bif(inst, bif),
             Op::Test(test) => match self.decide(test, first, self.arg(inst, 1)) {
                 Some(holds) => Outcome::Same(holds.into()),
+                None if let Some(boolean) = self.compared_with_true(inst, test) => Outcome::Same(boolean),
                 None => {
                     self.tune_test(inst, test);
                     Outcome::Kept(Type::BOOLEAN)
@@ -83,14 +84,20 @@ impl Walk<'_, '_> {
     }
 
     /// The instruction as a key, if another with the same key has the same value.
+    #[inline(always)]
     fn expression(&self, inst: Value) -> Option<Expression> {
         let op = self.function[inst].op;
         let repeatable = match op {
             Op::Element(_) | Op::Head | Op::Tail | Op::StartMatch => true,
-            Op::Bif(bif) => bif.is_pure() && self.function.args(inst).len() <= 2,
+            Op::Bif(bif) => bif.is_pure(),
             _ => false,
         };
-        (repeatable && self.enabled(Pass::Reuse)).then(|| (op, [self.arg(inst, 0), self.arg(inst, 1)]))
+        match *self.function.args(inst) {
+            _ if !repeatable || !self.enabled(Pass::Reuse) => None,
+            [a] => Some((op, [a, Operand::Nil])),
+            [a, b] => Some((op, [a, b])),
+            _ => None,
+        }
     }
 
     /// An earlier value of the expression. One from before a call would have to be saved on the stack, which costs
@@ -103,12 +110,18 @@ impl Walk<'_, '_> {
 
     /// The values of the arguments, if they are all known.
     fn constants(&self, inst: Value) -> Option<SmallVec<[Term; 4]>> {
-        if !self.enabled(Pass::Folding) {
+        if !self.enabled(Pass::Folding) || !self.function.reads(inst).all(|value| self.facts.of(value).is_single()) {
             return None;
         }
         let constant =
             |&arg: &Operand| if arg.var().is_some() { self.type_of(arg).as_term() } else { self.function.term(arg) };
         self.function.args(inst).iter().map(constant).collect()
+    }
+
+    /// The parts of a new term, if it can be a constant. What holds the result of a call stays new, as `{id(1)}` is meant to.
+    fn constant_parts(&self, inst: Value) -> Option<SmallVec<[Term; 4]>> {
+        let is_result = |value: Value| self.function[value].op.is_call();
+        self.constants(inst).filter(|parts| !self.function.reads(inst).any(is_result) && fold::is_small(parts))
     }
 
     fn folded(&mut self, value: &Term) -> Outcome {
@@ -133,36 +146,49 @@ impl Walk<'_, '_> {
         (is_projection(op) && self.enabled(Pass::Reuse)).then(|| self.arg(part, 0))
     }
 
+    /// The boolean `B` in `B =:= true`, `B =/= false` and the like.
+    fn compared_with_true(&self, inst: Value, test: Test) -> Option<Operand> {
+        let (&[a, b], Test::Compare(comparison)) = (self.function.args(inst), test) else { return None };
+        let neutral = match comparison {
+            Comparison::ExactEqual | Comparison::Equal => true,
+            Comparison::ExactNotEqual | Comparison::NotEqual => false,
+            _ => return None,
+        };
+        self.boolean_beside(neutral, a, b)
+    }
+
+    /// The one of two operands that is a boolean, if the other is `neutral`.
+    fn boolean_beside(&self, neutral: bool, a: Operand, b: Operand) -> Option<Operand> {
+        let other = if b == neutral.into() { a } else { Some(b).filter(|_| a == neutral.into())? };
+        self.type_of(other).is(Kinds::BOOLEAN).then_some(other)
+    }
+
     fn tuple(&mut self, inst: Value) -> Outcome {
         let elements = self.function.args(inst);
         if let Some(whole) = self.origin(elements, |op| matches!(op, Op::Element(_)))
-            && self.type_of(whole).tuple_size == Some(elements.len() as u32)
+            && self.type_of(whole).tuple_size() == Some(elements.len() as u32)
             && (0..).zip(elements).all(|(index, &element)| self.is_part(element, Op::Element(index), whole))
         {
             return Outcome::Same(whole);
         }
-        let constant = elements.iter().all(|element| element.var().is_none());
-        match constant.then(|| self.constants(inst)).flatten().filter(|values| fold::is_small(values)) {
+        match self.constant_parts(inst) {
             Some(values) => self.folded(&Term::tuple(values)),
             None => Outcome::Kept(Type::tuple(elements.len() as u32, self.type_of(self.arg(inst, 0)).as_atom())),
         }
     }
 
-    fn cons(&mut self, head: Operand, tail: Operand) -> Outcome {
+    fn cons(&mut self, inst: Value) -> Outcome {
+        let (head, tail) = (self.arg(inst, 0), self.arg(inst, 1));
         if let Some(whole) = self.origin(&[head, tail], |op| matches!(op, Op::Head | Op::Tail))
             && self.is_part(head, Op::Head, whole)
             && self.is_part(tail, Op::Tail, whole)
         {
             return Outcome::Same(whole);
         }
-        if self.enabled(Pass::Folding)
-            && let (None, None) = (head.var(), tail.var())
-            && let (Some(head), Some(tail)) = (self.function.term(head), self.function.term(tail))
-            && fold::is_small([&head, &tail])
-        {
-            return self.folded(&Term::cons(head, tail));
+        match self.constant_parts(inst).as_deref() {
+            Some([head, tail]) => self.folded(&Term::cons(head.clone(), tail.clone())),
+            _ => Outcome::Kept(Type::of(Kinds::CONS)),
         }
-        Outcome::Kept(Type::of(Kinds::CONS))
     }
 
     fn element(&mut self, tuple: Operand, index: u32) -> Outcome {
@@ -262,8 +288,10 @@ impl Walk<'_, '_> {
     }
 
     fn call_local(&mut self, inst: Value, id: FunctionId, usage: Use) -> Type {
-        let types: SmallVec<[Type; 8]> =
-            (0..self.function.args(inst).len()).map(|index| self.describe(self.arg(inst, index))).collect();
+        let mut types = SmallVec::<[Type; 8]>::new();
+        if !self.module.functions[id.index()].is_root() {
+            (0..self.function.args(inst).len()).for_each(|index| types.push(self.describe(self.arg(inst, index))));
+        }
         self.callees.call(self.id, id, &types, usage)
     }
 
@@ -279,6 +307,11 @@ impl Walk<'_, '_> {
             self.function.args_mut(inst).swap(0, 1);
         }
         let (first, second) = (self.arg(inst, 0), self.arg(inst, 1));
+        if matches!(bif, Bif::And | Bif::Or | Bif::Xor)
+            && let Some(boolean) = self.boolean_beside(bif == Bif::And, first, second)
+        {
+            return Outcome::Same(boolean);
+        }
         let (a, b) = (self.type_of(first), self.type_of(second));
         let signature = signatures::bif(bif, &a, &b);
         let unchanged = match bif {
@@ -362,7 +395,7 @@ impl Walk<'_, '_> {
         }
         let &[Operand::Integer(position @ 1..), tuple, value] = self.function.args(inst) else { return None };
         let ty = self.type_of(tuple);
-        let size = ty.tuple_size.filter(|&size| {
+        let size = ty.tuple_size().filter(|&size| {
             mfa == known::setelement() && ty.is(Kinds::TUPLE) && (position as u32..=MAX_UPDATED_SIZE).contains(&size)
         })?;
         // The VM updates no tuple of one element.
@@ -405,7 +438,7 @@ impl Walk<'_, '_> {
             Callee::Local(id) => return self.call_local(inst, id, usage),
             Callee::Remote(mfa) if mfa == known::setelement() => {
                 let tuple = self.type_of(self.arg(inst, 1));
-                return Type { tuple_size: tuple.tuple_size, ..Type::of(Kinds::TUPLE) };
+                return Type { extent: tuple.extent, ..Type::of(Kinds::TUPLE) };
             }
             Callee::Remote(mfa) => return self.remote_result(inst, mfa),
             Callee::Fun | Callee::Dynamic => {}
@@ -463,20 +496,19 @@ impl Walk<'_, '_> {
                 return self.folded(&bits.into());
             }
         }
-        let unit = formats().zip(self.function.args(inst).as_chunks().0).fold(0, |unit, (format, &[value, size])| {
+        // The segments of constant size count together.
+        let (mut unit, mut fixed) = (0, 0);
+        for (format, &[value, size]) in formats().zip(self.function.args(inst).as_chunks().0) {
             let own = u32::from(format.unit);
-            gcd(
-                unit,
-                match (format.kind, size) {
-                    (SegmentKind::AllBits, _) => gcd(own, 8).max(self.type_of(value).unit.into()),
-                    (kind, _) if !kind.has_size() => 8,
-                    (_, Operand::Integer(size)) => size.unsigned_abs() % 8 * own,
-                    _ => own,
-                },
-            )
-        });
+            match (format.kind, size) {
+                (SegmentKind::AllBits, _) => unit = gcd(unit, gcd(own, 8).max(self.type_of(value).unit.into())),
+                (kind, _) if !kind.has_size() => {}
+                (_, Operand::Integer(size)) => fixed = (fixed + size.unsigned_abs() % 8 * own) % 8,
+                _ => unit = gcd(unit, own),
+            }
+        }
         self.keep_hints(inst);
-        Outcome::Kept(Type::bits(unit))
+        Outcome::Kept(Type::bits(gcd(unit, fixed)))
     }
 
     fn start_match(&mut self, inst: Value, subject: Operand) -> Outcome {

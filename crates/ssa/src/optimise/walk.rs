@@ -3,6 +3,7 @@
 use lower::ops::Line;
 use lower::tree::{self, FunctionId};
 use rustc_hash::FxHashMap;
+use term::Atom;
 
 use super::facts::Facts;
 use super::structures::Structures;
@@ -55,14 +56,23 @@ pub(super) struct Walk<'w, 'a> {
     pub options: &'a Options,
     pub id: FunctionId,
     pub function: &'w mut Function,
-    pub facts: Facts,
+    pub facts: &'w mut Facts,
     /// What stands in for each value that has been removed.
-    pub replacements: Table<Value, Option<Operand>>,
-    pub computed: FxHashMap<Expression, Computed>,
+    pub replacements: &'w mut Table<Value, Option<Operand>>,
+    pub computed: &'w mut FxHashMap<Expression, Computed>,
     pub block: Block,
     pub result: Type,
     /// The new instructions of all blocks. The old ones stay readable, for looking ahead.
-    pub code: Vec<Value>,
+    pub code: &'w mut Vec<Value>,
+}
+
+/// The memory of a walk, which the next one can use again.
+#[derive(Default)]
+pub(super) struct Scratch {
+    facts: Facts,
+    replacements: Table<Value, Option<Operand>>,
+    computed: FxHashMap<Expression, Computed>,
+    code: Vec<Value>,
 }
 
 /// Optimises `function` for parameters of these types, and returns the type of its result.
@@ -73,21 +83,17 @@ pub(super) fn function<'a>(
     id: FunctionId,
     function: &mut Function,
     params: &[Type],
+    Scratch { facts, replacements, computed, code }: &mut Scratch,
 ) -> Type {
+    facts.reset(function);
+    replacements.reset(function.insts.len(), None);
+    // Clearing takes as long as the table is large.
+    computed.clear();
+    computed.shrink_to(256);
+    code.clear();
     let mut order = std::mem::take(&mut function.order);
-    let mut walk = Walk {
-        callees,
-        module,
-        options,
-        id,
-        facts: Facts::new(function),
-        replacements: function.per_value(None),
-        computed: FxHashMap::default(),
-        block: Block::ENTRY,
-        result: Type::NONE,
-        code: Vec::with_capacity(function.code.len()),
-        function,
-    };
+    let (block, result) = (Block::ENTRY, Type::NONE);
+    let mut walk = Walk { callees, module, options, id, function, facts, replacements, computed, block, result, code };
     for (&param, &ty) in walk.function.params(Block::ENTRY).iter().zip(params) {
         walk.facts.define(param, ty);
     }
@@ -98,8 +104,9 @@ pub(super) fn function<'a>(
         }
         reached
     });
-    let Walk { result, code, .. } = walk;
-    (function.order, function.code) = (order, code);
+    let result = walk.result;
+    function.order = order;
+    function.code.clone_from(code);
     result
 }
 
@@ -149,15 +156,21 @@ impl Walk<'_, '_> {
         self.result = self.callees.structures_mut().join(&self.result, ty);
     }
 
+    #[inline]
     pub fn learn(&mut self, value: Value, ty: Type) {
-        if !self.facts.learn(value, ty) || self.function[value].op != Op::Element(0) {
-            return;
+        if self.facts.learn(value, ty)
+            && let Some(tag) = ty.as_atom()
+            && let Op::Element(0) = self.function[value].op
+        {
+            self.learn_tag(self.arg(value, 0), tag);
         }
-        let (Some(tag), tuple) = (ty.as_atom(), self.arg(value, 0)) else { return };
+    }
+
+    fn learn_tag(&mut self, tuple: Operand, tag: Atom) {
         self.narrow(tuple, &Type { tag: Some(tag), ..Type::of(Kinds::TUPLE) });
         // A pattern reads the other elements before it has looked at the tag.
         let whole = self.type_of(tuple);
-        for index in 1..whole.tuples.and(whole.tuple_size).unwrap_or(0) {
+        for index in 1..whole.tuples.and(whole.tuple_size()).unwrap_or(0) {
             let sibling = self.computed.get(&(Op::Element(index), [tuple, Operand::Nil])).copied();
             if let Some(sibling) = sibling.filter(|sibling| self.facts.dominated_by(sibling.block)) {
                 let element = self.callees.structures_mut().element(&whole, index as usize);
@@ -166,11 +179,16 @@ impl Walk<'_, '_> {
         }
     }
 
+    /// Nothing is learned or needed in such a block, so it is not entered.
+    #[inline]
+    pub fn only_fails(&self, block: Block) -> bool {
+        matches!(*self.function.code(block), [exit] if matches!(self.function[exit].op, Op::Fail(_) | Op::FunctionClause))
+    }
+
     fn visit(&mut self, block: Block) {
         let (old, start) = (self.function[block].code.range(), self.code.len());
         let exit = self.function.exit(block);
-        if old.len() == 1 && matches!(self.function[exit].op, Op::Fail(_) | Op::FunctionClause) {
-            // Nothing is learned or needed here, so the facts can stay where they are.
+        if self.only_fails(block) {
             self.resolve_args(exit);
             self.code.push(exit);
         } else {
@@ -183,9 +201,10 @@ impl Walk<'_, '_> {
                 self.end_unreachable();
             }
         }
-        self.function[block].code = Span::since(start, &self.code);
+        self.function[block].code = Span::since(start, self.code);
     }
 
+    #[inline]
     fn resolve_args(&mut self, inst: Value) {
         for arg in self.function.args_mut(inst) {
             if let Some(replacement) = arg.var().and_then(|value| self.replacements[value]) {
@@ -194,23 +213,37 @@ impl Walk<'_, '_> {
         }
     }
 
+    #[inline]
     fn prepare(&mut self, inst: Value) {
         self.resolve_args(inst);
+        if self.options.check_assumptions {
+            self.check_args(inst);
+        }
+        if self.facts.calls > 0 && self.function.reads(inst).any(|value| self.facts.of(value).is_single()) {
+            self.substitute_constants(inst);
+        }
+    }
+
+    fn check_args(&mut self, inst: Value) {
         // Nothing may come between finding the mailbox empty and waiting: the VM holds a lock there.
-        if self.options.check_assumptions && !matches!(self.function[inst].op, Op::WaitTimeout(_)) {
-            for index in 0..self.function.args(inst).len() {
-                let arg = self.arg(inst, index);
-                if self.function.definition(arg).is_some_and(|(_, op)| !op.gives_cursor())
-                    && self.type_of(arg) != Type::ANY
-                {
-                    let check = self.function.add(Op::Check, &[arg], self.function.line);
-                    self.keep_hints(check);
-                    self.code.push(check);
-                }
+        if matches!(self.function[inst].op, Op::WaitTimeout(_)) {
+            return;
+        }
+        for index in 0..self.function.args(inst).len() {
+            let arg = self.arg(inst, index);
+            if self.function.definition(arg).is_some_and(|(_, op)| !op.gives_cursor()) && self.type_of(arg) != Type::ANY
+            {
+                let check = self.function.add(Op::Check, &[arg], self.function.line);
+                self.keep_hints(check);
+                self.code.push(check);
             }
         }
-        // A constant costs less than a stack slot. A jump keeps its variables, which may be the same on all edges.
-        if self.facts.calls > 0 && self.function[inst].op != Op::Jump && self.enabled(Pass::Folding) {
+    }
+
+    /// After a call, a constant costs less than a stack slot.
+    fn substitute_constants(&mut self, inst: Value) {
+        // A jump keeps its variables, which may be the same on all edges.
+        if !matches!(self.function[inst].op, Op::Jump) && self.enabled(Pass::Folding) {
             for index in 0..self.function.args(inst).len() {
                 let value = self.arg(inst, index).var().filter(|&value| match self.function[value].op {
                     // The parts of a new term may show that it is an old one.
@@ -242,6 +275,10 @@ impl Walk<'_, '_> {
 
     /// Records the types of the arguments, for the code generator to promise to the VM.
     pub fn keep_hints(&mut self, inst: Value) {
+        let is_unknown = |&arg: &Operand| arg.var().is_some_and(|value| *self.facts.of(value) == Type::ANY);
+        if self.function.args(inst).iter().all(is_unknown) {
+            return self.function[inst].hints = 0;
+        }
         let start = self.function.hints.len();
         for index in 0..self.function.args(inst).len() {
             let ty = self.type_of(self.arg(inst, index));
@@ -273,6 +310,7 @@ impl Walk<'_, '_> {
             Op::Jump => return self.jump(exit),
             Op::Test(test) => return self.branch_on_test(exit, test),
             Op::Switch | Op::SwitchSize => return self.switch(exit),
+            Op::Return if self.result == Type::ANY => {}
             Op::Return => {
                 let result = self.describe(self.arg(exit, 0));
                 self.may_return(&result);

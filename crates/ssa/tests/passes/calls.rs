@@ -316,3 +316,42 @@ fn a_throw_whose_trace_is_read_makes_one() {
         Return(no)
     ");
 }
+
+#[test]
+fn a_test_that_the_result_is_sure_to_pass_keeps_no_frame() {
+    assert_snapshot!(ssa("f(0) -> {ok, m:g()}; f(N) -> {ok, _} = f(N - 1)."), @r"
+    function f/1
+    block0(v0):
+        '=:='(v0, 0) -> block1, block2
+    block1:
+        v1 = Call m:g()
+        v2 = Tuple(ok, v1)
+        Return(v2)
+    block2:
+        v3 = '-'(v0, 1)
+        TailCall f(v3)
+    ");
+}
+
+#[test]
+fn a_boolean_result_that_is_compared_with_true_keeps_no_frame() {
+    assert_snapshot!(ssa("f(0) -> m:g() > 0; f(N) -> f(N - 1) =:= true."), @r"
+    function f/1
+    block0(v0):
+        '=:='(v0, 0) -> block1, block2
+    block1:
+        v1 = Call m:g()
+        v2 = '>'(v1, 0)
+        Return(v2)
+    block2:
+        v3 = '-'(v0, 1)
+        TailCall f(v3)
+    ");
+}
+
+#[test]
+fn many_callers_in_one_loop_leave_the_kinds_of_a_parameter_known() {
+    let source = "f(X) -> case X of a -> g(1); b -> g(2); c -> g(4); d -> g(8); e -> g(16); h -> g(32); i -> g(64); j -> g(99) end.
+        g(N) when is_integer(N) -> f(m:g(N)).";
+    assert!(!ssa(source).contains("is_integer"));
+}

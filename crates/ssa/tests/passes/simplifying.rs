@@ -179,3 +179,31 @@ fn an_unused_value_goes_unless_making_it_can_fail() {
         Return(ok)
     ");
 }
+
+#[test]
+fn a_term_of_values_that_a_match_has_fixed_is_a_constant() {
+    assert_snapshot!(changed_by("folding", "f($_ = C) -> {[C], C}."), @r#"
+    function f/1
+    block0(v0):
+        '=:='(v0, 95) -> block1, block2
+    block1:
+        Return({"_",95})
+    block2:
+        FunctionClause(v0)
+    "#);
+}
+
+#[test]
+fn segments_that_add_up_to_bytes_make_a_binary() {
+    assert_snapshot!(changed_by("types", "f(A, B) -> is_binary(<<A:6, B:2>>)."), @r"
+    function f/2
+    block0(v0, v1):
+        Binary(v0, 6, v1, 2)
+        Return(true)
+    ");
+}
+
+#[test]
+fn a_term_that_holds_the_result_of_a_call_is_built() {
+    assert!(ssa("f() -> {id(1)}. id(X) -> X.").contains("Tuple(v0)"));
+}
