@@ -9,7 +9,7 @@ reference `R`, and may or may not be able to skip the old ones.
 
 -spec loop_functions() -> [{pos_integer(), {[grammar:type()], string()}}].
 loop_functions() ->
-    End = "`ok|ok|true|X|{ok, X}|probe:hide(X) > 0|exit(done)|probe:hide(X)`",
+    End = "`ok|ok|true|X|{ok, X}|probe:hide(X) > 0|exit(done)|probe:hide(X)|1.5`",
     [{3, {[int, int], "`self`(0, X) -> probe:stack(), " ++ End ++ "; `self`(N, X) -> `loop`."}},
      {1, {[int, int], "`self`(N, X) -> if N > 0 -> `loop`; true -> probe:stack() end, " ++ End ++ "."}}].
 
@@ -22,7 +22,7 @@ around(loop) ->
      {2, "case `loop` of `+any` -> `1` end"},
      {2, "case `loop` of ok -> ok; `+any` -> `1` end"},
      {1, "case `loop` of true -> true; false -> false end"},
-     {2, "begin `loop`, `ok|true` end"},
+     {2, "begin `loop`, `ok|ok|true|1.5` end"},
      {1, "(`ok|true|{ok, _}` = `loop`)"},
      {1, "begin {ok, `+any`} = `loop`, {ok, `1`} end"},
      {2, "maybe ok ?= `loop` end"},

@@ -16,11 +16,12 @@ use crate::ir::{Block, Function, Op, Operand, Value};
 use crate::known::is_tail_callable;
 use crate::types::Type;
 
-/// How many blocks after a call are looked at.
-const MAX_VISITED: u32 = 64;
+/// How much is looked at after a call, where an instruction or a case that cannot arise counts as one.
+const BUDGET: usize = 64 * BLOCK_COST;
+const BLOCK_COST: usize = 8;
 
-/// Tells whether anything has changed.
-pub(crate) fn function(function: &mut Function) -> bool {
+/// Tells whether anything has changed. `constants` are the [only results](crate::constant_results) of the functions.
+pub(crate) fn function(function: &mut Function, constants: &[Option<Term>]) -> bool {
     let mut changed = false;
     let mut results = std::mem::take(&mut function.call_results);
     results.sort_unstable_by_key(|result| result.call);
@@ -30,8 +31,11 @@ pub(crate) fn function(function: &mut Function) -> bool {
         if let Some((index, callee)) = final_call(function, block) {
             let call = function.code(block)[index];
             let known = results.binary_search_by_key(&call, |result| result.call).ok().map(|found| &results[found]);
-            let result = known.map_or(Known::ANYTHING, |result| Known { ty: result.ty, only: result.only.clone() });
-            let mut ahead = Continuation { function, holders: SmallVec::from_elem(call, 1), budget: MAX_VISITED };
+            let result = match function[call].op.local_callee().and_then(|id| constants.get(id.index())?.as_ref()) {
+                Some(only) => Known { ty: Type::of_term(only), only: Some(only.clone()) },
+                None => known.map_or(Known::ANYTHING, |result| Known { ty: result.ty, only: result.only.clone() }),
+            };
+            let mut ahead = Continuation { function, holders: SmallVec::from_elem(call, 1), budget: BUDGET };
             if ahead.exit_returns_result(block, &result) {
                 function[call].op = Op::TailCall(callee);
                 (function[block].code.len, function[block].targets.len) = (index as u32 + 1, 0);
@@ -88,7 +92,7 @@ struct Continuation<'a> {
     function: &'a Function,
     /// The values that are its result on the path being followed.
     holders: SmallVec<[Value; 4]>,
-    budget: u32,
+    budget: usize,
 }
 
 impl Continuation<'_> {
@@ -100,15 +104,21 @@ impl Continuation<'_> {
         }
     }
 
+    fn spend(&mut self, cost: usize) -> bool {
+        self.budget = self.budget.saturating_sub(cost);
+        self.budget > 0
+    }
+
     /// Whether every path from the start of `block` only returns the call's result.
     fn returns_result(&mut self, block: Block, result: &Known) -> bool {
         let function = self.function;
         let body = function.code(block).split_last().map_or(&[][..], |(_, body)| body);
-        self.budget = self.budget.saturating_sub(1 + body.len() as u32 / 8);
-        result.ty.is_none()
-            || self.budget > 0
-                && body.iter().all(|&inst| has_no_effect(function, inst))
-                && self.exit_returns_result(block, result)
+        if result.ty.is_none() {
+            return self.spend(1);
+        }
+        self.spend(BLOCK_COST + body.len())
+            && body.iter().all(|&inst| has_no_effect(function, inst))
+            && self.exit_returns_result(block, result)
     }
 
     fn exit_returns_result(&mut self, block: Block, result: &Known) -> bool {

@@ -2,6 +2,7 @@
 //! in any release.
 
 mod build;
+mod constant_results;
 mod contexts;
 mod discarded;
 mod fault;
@@ -46,9 +47,12 @@ pub fn module(module: &tree::Module, options: &Options, finished: &mut dyn FnMut
     for id in discarded::module(module, &mut bodies) {
         bodies[id.index()].iter_mut().for_each(prune::function);
     }
+    let constants =
+        if options.enabled(Pass::CallTypes) { constant_results::module(module, &bodies) } else { Vec::new() };
     for function in bodies.iter_mut().flatten() {
         in_function(function.name, || {
-            if last_calls::function(function) | (options.enabled(Pass::Tails) && tails::function(function)) {
+            if last_calls::function(function, &constants) | (options.enabled(Pass::Tails) && tails::function(function))
+            {
                 prune::function(function);
             }
         });

@@ -251,7 +251,7 @@ impl Program<'_> {
         let result = walk::function(self, module, options, id, &mut function, &params, &mut scratch);
         self.scratch.push(scratch);
         let summary = &mut self.summaries[id.index()];
-        let was_misled = summary.guess.is_none() && !guess.is_none() && guess.meet(&result).is_none();
+        let was_misled = summary.guess.is_none() && !guess.is_none() && misleads(&guess, &result);
         (summary.guess, summary.optimised) = (Type::NONE, Some(function));
         if was_misled {
             // The guess came from paths that are never taken, so the search starts again from nothing.
@@ -283,6 +283,12 @@ impl Program<'_> {
             }
         }
     }
+}
+
+/// Whether a guess is wholly wrong, or would keep a test of the result, and with it a frame, that is not needed.
+fn misleads(guess: &Type, result: &Type) -> bool {
+    guess.meet(result).is_none()
+        || (result.is(Kinds::TUPLE) || result.is(Kinds::BOOLEAN)) && !guess.is(result.kinds.or(Kinds::BOOLEAN))
 }
 
 /// Makes `ty`, which has grown `times` before, hold `other` too, and tells whether it had to grow again.

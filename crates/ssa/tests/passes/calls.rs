@@ -355,3 +355,19 @@ fn many_callers_in_one_loop_leave_the_kinds_of_a_parameter_known() {
         g(N) when is_integer(N) -> f(m:g(N)).";
     assert!(!ssa(source).contains("is_integer"));
 }
+
+#[test]
+fn any_constant_result_makes_a_last_call() {
+    for constant in ["1.5", "#{}", "{a,{b,{c}}}", "<<1>>"] {
+        assert!(ssa(&format!("f(0) -> g(); f(N) -> f(N - 1), {constant}. g() -> {constant}.")).contains("TailCall f("));
+    }
+    assert!(!ssa("f(0) -> g(); f(N) -> f(N - 1), 0.0. g() -> -0.0.").contains("TailCall f("));
+}
+
+#[test]
+fn a_clause_that_is_never_taken_does_not_hide_the_result() {
+    for (result, step) in [("ok", "g(N - 1, Debug), ok"), ("{ok, m:g()}", "{ok, _} = g(N - 1, Debug)")] {
+        let source = format!("f(N) -> g(N, false). g(_, true) -> m:log(); g(0, _) -> {result}; g(N, Debug) -> {step}.");
+        assert_eq!(ssa(&source).matches("TailCall g(").count(), 2, "{source}");
+    }
+}
