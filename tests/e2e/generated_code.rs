@@ -87,6 +87,21 @@ fn a_timeout_that_unlocks_the_mailbox_is_not_shared_with_one_that_does_not() {
 }
 
 #[test]
+fn max_does_not_overwrite_a_full_heap() {
+    let source = "-module(m). -export([f/2, larger/2]).
+        f(Size, Start) ->
+            {Filler, Appended} = {erlang:make_tuple(Size, a), <<Start/binary, 2>>},
+            2.0 = ?MODULE:larger(1.0, 2.0),
+            garbage_collect(),
+            exit({element(Size, Filler), Appended}).
+        larger(A, B) -> max(A, B).";
+    let sandbox = Sandbox::with(&[("m.erl", source)]);
+    sandbox.compile(&["m.erl"]).ok();
+    let each_size = "[receive {'DOWN', _, _, _, Why} -> Why end || Size <- lists:seq(1, 400), _ <- [spawn_monitor(m, f, [Size, <<1>>])]]";
+    assert_eq!(sandbox.eval(&format!("lists:usort({each_size})")), "[{a,<<1,2>>}]");
+}
+
+#[test]
 fn an_assignment_in_a_comprehension_may_bind_twice() {
     let source = "-module(m). -feature(compr_assign, enable). -export([f/1]).
         f(L) -> [{A, Pair} || E <- L, {A, _} = Pair = {E, E + 1}, A > 1].";

@@ -5,7 +5,7 @@
 //!
 //! Cost: one visit per instruction.
 
-use term::Term;
+use term::{Term, atom};
 
 use crate::code::{Function, Instruction, Module, Opcode, Operand, Register};
 use crate::validate::Violation;
@@ -38,6 +38,7 @@ struct Before<'a> {
     latest: [Option<(Opcode, &'a [Operand])>; 2],
     has_try: bool,
     line_since_label: bool,
+    heap_test_since_label: bool,
 }
 
 impl<'a> Before<'a> {
@@ -46,7 +47,8 @@ impl<'a> Before<'a> {
         match opcode {
             Opcode::Line => return self.line_since_label = true,
             Opcode::Annotation => return,
-            Opcode::Label => self.line_since_label = false,
+            Opcode::Label => (self.line_since_label, self.heap_test_since_label) = (false, false),
+            Opcode::TestHeap | Opcode::AllocateHeap => self.heap_test_since_label = true,
             Opcode::Try | Opcode::Catch => self.has_try = true,
             _ => {}
         }
@@ -68,6 +70,9 @@ fn exceeded(
         }
         (UpdateRecord, &[_, Operand::Unsigned(size), ..]) => {
             (size > MAX_UPDATED_SIZE, "the 32-bit interpreter may corrupt its heap on a tuple of 512 elements or more")
+        }
+        (Bif2, &[_, Operand::Import(mfa), ..]) if mfa.function == atom!("min") || mfa.function == atom!("max") => {
+            (!before.heap_test_since_label, "without a test of the heap, the x86-64 JIT may overwrite its last word")
         }
         (CallFun2, &[_, _, fun]) => {
             (!matches!(register(fun), Some(Register::X(_))), "OTP's beam_trim takes only a fun in an X register")

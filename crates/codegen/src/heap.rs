@@ -3,6 +3,7 @@
 //! One reservation serves all the terms that are built up to the next instruction that may collect by itself.
 
 use beam_lib::code::{Opcode, Operand as Arg};
+use lower::ops::Bif;
 use smallvec::SmallVec;
 use ssa::ir::{Function, Op, Value};
 
@@ -30,6 +31,8 @@ impl Heap {
             Op::Cons => Heap { words: 2, ..Heap::NONE },
             Op::UpdateTuple { size, .. } => Heap { words: size + 1, ..Heap::NONE },
             Op::Closure(_) => Heap { words: count, funs: 1, floats: 0 },
+            // The x86-64 JIT's code for these pushes one word more than a full heap is sure to leave.
+            Op::Bif(Bif::Min | Bif::Max) => Heap { words: 1, ..Heap::NONE },
             Op::Float(_) if floats.is_boxed(inst) => Heap { floats: 1, ..Heap::NONE },
             _ => Heap::NONE,
         }
