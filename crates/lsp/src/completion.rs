@@ -26,7 +26,11 @@ pub(crate) fn complete(resolver: &Resolver, place: &TextDocumentPositionParams) 
     let (initial, after) = (before[start..].chars().next(), after.trim_start_matches(is_name_character));
     let trial = Outline::around(&[before, "x", after].concat(), Some(offset + 1));
     let mut completer = Completer { resolver, file: file.clone(), initial, items: Vec::new() };
-    completer.offer(trial.mention_at(offset + 1), trial.surroundings.as_ref());
+    let mention = trial.mention_at(offset + 1);
+    // Most dots end a form.
+    if !before[..start].ends_with('.') || mention.is_some_and(|it| matches!(it.name.kind, Kind::Field(_))) {
+        completer.offer(mention, trial.surroundings.as_ref());
+    }
     let mut items = completer.items;
     items.sort_by(|a, b| (&a.sort_text, &a.label).cmp(&(&b.sort_text, &b.label)));
     items.dedup_by(|a, b| (&a.label, a.kind) == (&b.label, b.kind));
@@ -48,6 +52,7 @@ impl Completer<'_> {
             (Some((Kind::Function | Kind::Type, ..)), Some(surroundings)) if surroundings.is_qualified => {
                 self.visible(kind)
             }
+            (None, Some(surroundings)) if surroundings.is_qualified => {}
             (_, Some(surroundings)) => {
                 let typed = mention.map(|mention| mention.name.atom);
                 for &variable in surroundings.variables.iter().filter(|&&variable| Some(variable) != typed) {

@@ -36,7 +36,12 @@ impl File {
     }
 
     pub fn text(&self) -> &Text {
-        self.text.get_or_init(|| Text::new(Source::decode(&Source::read(&self.path).unwrap_or_default()).text.into()))
+        self.text.get_or_init(|| {
+            let bytes = Source::read(&self.path).unwrap_or_default();
+            // An editor shows all of a file that the compiler stops in.
+            let source = Source::decode(&bytes);
+            Text::new(if source.defect.is_some() { String::from_utf8_lossy(&bytes) } else { source.text }.into())
+        })
     }
 
     pub fn outline(&self) -> &Outline {

@@ -27,9 +27,12 @@ pub(crate) fn for_problem(file: &File, problem: &Problem, span: Span) -> Option<
     let quoted = hint.split('`').nth(1).unwrap_or_default();
     let first = |kind| outline.mentions_in(span).iter().find(|mention| mention.name.kind == kind).map(|it| it.name);
     let module = || Some(Atom::new(file.path.file_stem()?.to_str()?));
+    let is_taken =
+        |name: &str| outline.mentions_in(outline.scope_at(span.start)).iter().any(|it| it.name.atom.as_str() == name);
     match problem.code {
         // The place of a variable from a macro is that of the macro's name.
         _ if problem.expansion.is_some() => None,
+        "unused_var" if is_taken(&format!("_{written}")) => None,
         "unused_var" => fix(format!("Rename to `_{written}`"), Span::empty(span.start), "_"),
         "singleton_typevar" => replace(span, "_"),
         "future_feature" => replace(span, &format!("'{written}'")),
@@ -42,6 +45,15 @@ pub(crate) fn for_problem(file: &File, problem: &Problem, span: Span) -> Option<
             replace(operator, [("=>", ":="), (":=", "=>")].iter().find(|(old, _)| *old == file.text().get(operator))?.1)
         }
         "unused_function" | "unexported_function" => export(file, "export", first(Kind::Function)?),
+        "fun_import" => {
+            let function = outline.mentions_in(span).first()?;
+            let module = outline.imports.get(&function.name)?;
+            fix(format!("Name the module {module}"), Span::empty(function.span.start), format!("{module}:"))
+        }
+        "bad_term" if hint.ends_with("not a comma") => {
+            let end = end_of_code(file, span.start);
+            replace(Span { start: end.checked_sub(1)?, end }, ".")
+        }
         "unused_type" => export(file, "export_type", first(Kind::Type)?),
         "export_all" => add_attribute(file, "-compile(nowarn_export_all)."),
         "undefined_module" if outline.module.is_none() => {

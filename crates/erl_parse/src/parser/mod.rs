@@ -264,8 +264,13 @@ impl<'a> Parser<'a> {
     fn missing_separator(&self) -> &'static str {
         let line = self.tokens[self.index..].iter().take_while(|token| token.at.line() == self.token.at.line());
         let is_telling = |kind: &T| matches!(kind, T::Arrow | T::Fun | T::Case | T::If | T::Receive | T::Try);
+        let count =
+            |kinds: [T; 3]| self.tokens[..self.index].iter().filter(|token| kinds.contains(&token.kind)).count();
+        let is_outermost = count([T::OpenParen, T::OpenBrace, T::OpenBracket])
+            == count([T::CloseParen, T::CloseBrace, T::CloseBracket]);
+        let is_next_clause = self.token.kind == self.tokens[0].kind && self.second() == T::OpenParen;
         match line.map(|token| token.kind).find(is_telling) {
-            _ if self.token.at.column() == Some(1) => "a full stop",
+            _ if self.token.at.column() == Some(1) && is_outermost && !is_next_clause => "a full stop",
             Some(T::Arrow) => "a semicolon",
             _ => "a comma",
         }

@@ -235,6 +235,8 @@ fn completion_knows_what_belongs_at_the_cursor() {
         "-spec f(t¦",
         "-spec f(till:¦",
         "-export([t¦]).",
+        "f() -> ok.¦",
+        "f(M) -> M:¦",
         "f() -> \"t¦\". % t",
     ];
     let completed = lines.map(|line| editor.complete("src/m.erl", &format!("{head}{line}")));
@@ -250,6 +252,8 @@ fn completion_knows_what_belongs_at_the_cursor() {
     [text/0 till]
     [label/0]
     [twice/1]
+    []
+    []
     []
     ");
 }
