@@ -104,6 +104,10 @@ impl Walk<'_> {
             self.offset = memchr::memchr(b'\n', &bytes[self.offset..]).map_or(bytes.len(), |at| self.offset + at + 1);
             (self.line, self.column) = (self.line + 1, 1);
         }
+        let ahead = column.saturating_sub(self.column) as usize;
+        if bytes.get(self.offset..self.offset + ahead).is_some_and(<[u8]>::is_ascii) {
+            (self.offset, self.column) = (self.offset + ahead, self.column + ahead as u32);
+        }
         while self.column < column && self.offset < bytes.len() {
             self.offset += bytes[self.offset].leading_ones().max(1) as usize;
             self.column += 1;
