@@ -45,7 +45,7 @@ struct Pattern {
 }
 
 impl Pattern {
-    /// From a source, or from what [`compile`] has made of one.
+    /// From a source, or from what `re:compile` has made of one.
     fn new(given: &Term, options: Option<&Term>) -> Outcome<Pattern> {
         let mut options: Vec<Term> =
             options.map_or(Some(Vec::new()), Term::to_vec).or_badarg()?.into_iter().cloned().collect();
