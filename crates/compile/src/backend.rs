@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use beam_lib::code::Module;
 use diagnostic::{Location, Problem, Reason};
-use erl_parse::ast::Form;
+use erl_parse::ast::{Attribute, Form};
 use term::{Atom, FunctionName, Release, Term, atom};
 
 use crate::Stage;
@@ -33,8 +33,9 @@ pub(crate) enum Generated {
     Text(String),
 }
 
+/// Takes the functions and types out of `forms` once they are lowered, which leaves their memory to the later stages.
 pub(crate) fn generate(
-    forms: &[Form],
+    forms: &mut Vec<Form>,
     settings: &Settings,
     warnings: &mut Vec<Problem>,
 ) -> Result<Generated, Vec<Problem>> {
@@ -45,11 +46,16 @@ pub(crate) fn generate(
     })
 }
 
-fn run_stages(forms: &[Form], settings: &Settings, warnings: &mut Vec<Problem>) -> Result<Generated, Vec<Problem>> {
+fn run_stages(
+    forms: &mut Vec<Form>,
+    settings: &Settings,
+    warnings: &mut Vec<Problem>,
+) -> Result<Generated, Vec<Problem>> {
     let lowering = lower::Options::read(settings.release, settings.options);
     let passes = read_options(settings).map_err(|problem| vec![*problem])?;
     let arena = lower::Arena::default();
     let core = settings.times.measure("lower", || lower::module(forms, settings.file, &lowering, &arena, warnings))?;
+    forms.retain(|form| matches!(form, Form::Attribute(_, Attribute::Module(_) | Attribute::File(..)) | Form::Eof(_)));
     if settings.emit == Some(Stage::Core) {
         return Ok(Generated::Text(core.to_string()));
     }

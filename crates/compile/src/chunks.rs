@@ -38,7 +38,7 @@ fn is_for_the_compiler(attribute: Atom) -> bool {
     matches!(attribute.as_str(), "compile" | "export_record" | "export_type" | "nifs" | "optional_callbacks")
 }
 
-/// Adds the `Dbgi` chunk.
+/// Encodes the `Dbgi` chunk. This comes before the code is made, which can then reuse the memory of the forms.
 pub(crate) fn debug_info(unit: &mut Unit) -> Step {
     // Setting up the compressor costs more than a few options could save.
     const WORTH_COMPRESSING: usize = 256;
@@ -48,14 +48,30 @@ pub(crate) fn debug_info(unit: &mut Unit) -> Step {
         None if stores_forms(unit) => external::compress(encode_debug_info(unit)),
         None => encode_debug_info(unit),
     };
-    let chunk = key(unit)?.map(|key| key.encrypt(&encoded)).unwrap_or(encoded);
-    unit.chunks.insert(0, (ChunkId::DEBUG_INFO, chunk));
+    unit.chunks.insert(0, (ChunkId::DEBUG_INFO, encoded));
     Ok(())
+}
+
+/// Encrypts the chunk that [`debug_info`] has put first, if the options ask for that.
+pub(crate) fn encrypt(unit: &mut Unit) -> Step {
+    if let (Some(key), [(ChunkId::DEBUG_INFO, chunk), ..]) = (key(unit)?, &mut unit.chunks[..]) {
+        *chunk = key.encrypt(chunk);
+    }
+    Ok(())
+}
+
+/// About the size of the forms in the external format, on the high side, since only what is written is ever touched.
+fn encoded_size(forms: &[Form]) -> usize {
+    const BYTES_PER_FORM: usize = 1024;
+    const BYTES_PER_LINE: usize = 128;
+    const MOST_LINES: u32 = 100_000;
+    let lines = if let [.., Form::Eof(end)] = forms { end.line().min(MOST_LINES) } else { 0 };
+    BYTES_PER_FORM * forms.len() + BYTES_PER_LINE * lines as usize
 }
 
 fn encode_debug_info(unit: &Unit) -> Vec<u8> {
     let mut writer =
-        Writer::appending_to(Vec::with_capacity(if stores_forms(unit) { 1024 * unit.forms.len() } else { 256 }));
+        Writer::appending_to(Vec::with_capacity(if stores_forms(unit) { encoded_size(&unit.forms) } else { 256 }));
     writer.tuple_header(3);
     writer.atom_text("debug_info_v1");
     let custom = first!(unit.options, CustomDebugInfo).filter(|_| !stores_forms(unit));

@@ -31,11 +31,12 @@ const PASSES: &[Pass] = &[
     ("list",       |unit| lists(unit, Point::Expanded),                         list),
     ("advise",     needs_advice,                                                advise),
     ("checked",    |unit| unit.options.check_only,                              checked),
+    ("debug_info", |unit| !unit.has(Slim) && makes_beam_file(unit),             chunks::debug_info),
     ("generate",   has_forms,                                                   generate),
     ("validate",   |_| true,                                                    validate),
     ("list",       |unit| lists(unit, Point::Generated),                        list),
     ("validated",  |unit| unit.has(BasicValidation) || unit.has(StrongValidation), validated),
-    ("debug_info", |unit| !unit.has(Slim),                                      chunks::debug_info),
+    ("encrypt",    |unit| !unit.has(Slim),                                      chunks::encrypt),
     ("assemble",   |_| true,                                                    chunks::assemble),
 ];
 
@@ -159,14 +160,14 @@ fn generate(unit: &mut Unit) -> Step {
         emit: unit.options.emit,
         times: &unit.times,
     };
-    let mut warnings = Vec::new();
-    let generated = backend::generate(&unit.forms, &settings, &mut warnings);
+    let (attributes, mut warnings) = (chunks::attributes(&unit.forms), Vec::new());
+    let generated = backend::generate(&mut unit.forms, &settings, &mut warnings);
     if !unit.is_checked {
         unit.note(warnings)?;
     }
     match generated {
         Ok(Generated::Code(module, notes)) => {
-            unit.code = Some(Listing { module, attributes: chunks::attributes(&unit.forms) });
+            unit.code = Some(Listing { module, attributes });
             unit.note(notes)
         }
         Ok(Generated::Text(text)) => {

@@ -126,14 +126,28 @@ impl Location {
     /// location and 511 after it. Beyond that the result has no span.
     #[inline]
     pub fn spanning(self, first: Location, last: Location) -> Self {
+        let key = |at: Location| u64::from(at.lines) << 32 | u64::from(at.packed);
+        // The parser mostly has three plain positions, in order.
+        if (self.packed | first.packed | last.packed) <= PAYLOAD && (key(first)..=key(last)).contains(&key(self)) {
+            return self.with_span((first.lines, first.packed), (last.lines, last.packed));
+        }
+        self.spanning_any(first, last)
+    }
+
+    fn spanning_any(self, first: Location, last: Location) -> Self {
         let (own, first, last) = (self.span(), first.span(), last.span());
-        let (start, end) = (own[0].min(first[0]).min(last[0]), own[1].max(first[1]).max(last[1]));
-        let Location { lines: line, packed } = self.without_span();
+        self.without_span().with_span(own[0].min(first[0]).min(last[0]), own[1].max(first[1]).max(last[1]))
+    }
+
+    /// Gives a location without a span one that takes it in, if there is room.
+    #[inline(always)]
+    fn with_span(self, start: (u32, u32), end: (u32, u32)) -> Self {
+        let Location { lines: line, packed } = self;
         let lines = pack([(LINE, line), (LINES_BACK, line - start.0), (LINES_ON, end.0 - line)]);
         let columns = pack([(COLUMN, packed & PAYLOAD), (FIRST_COLUMN, start.1), (LAST_COLUMN, end.1)]);
         match lines.zip(columns).filter(|_| packed & UNUSUAL == 0) {
             Some((lines, columns)) => Location { lines, packed: packed & !PAYLOAD | SPANNED | columns },
-            None => Location { lines: line, packed },
+            None => self,
         }
     }
 

@@ -47,7 +47,8 @@ pub(crate) struct Source {
 
 impl Source {
     fn new(text: String) -> Self {
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
+        let line_starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1)).collect();
         Source { text, line_starts, words: OnceCell::new() }
     }
 

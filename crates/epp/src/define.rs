@@ -3,33 +3,14 @@
 use diagnostic::Location;
 use erl_parse::ast::{Expr, ExprKind};
 use erl_scan::{Literals, Token, TokenKind as T};
-use smallvec::SmallVec;
 use term::{Atom, atom, recurse};
 
 use crate::Feature;
-use crate::directive::{Slot, is, macro_name, named_macro, shape};
+use crate::definition::Define;
+use crate::directive::named_macro;
 use crate::error::{Checked, Error};
-use crate::macros::{calls_in, token};
+use crate::macros::{Definition, calls_in, token};
 use crate::preprocessor::Preprocessor;
-
-/// The parameters of a definition, from the token after its `(`, and the index of its `)`.
-fn parameters(directive: &[Token], mut index: usize) -> Checked<(SmallVec<[Token; 4]>, usize)> {
-    let mut names = SmallVec::<[Token; 4]>::new();
-    let kind = |index: usize| directive.get(index).map(|token| token.kind);
-    while kind(index) != Some(T::CloseParen) {
-        let comma = usize::from(!names.is_empty());
-        let (Some(T::Var(name)), true) = (kind(index + comma), comma == 0 || kind(index) == Some(T::Comma)) else {
-            return Err(Error::Bad("define").at(directive.get(index).unwrap_or(&directive[index - 1]).at));
-        };
-        let parameter = directive[index + comma];
-        if names.iter().any(|earlier| earlier.kind == parameter.kind) {
-            return Err(Error::DuplicatedArgument(name).at(parameter.at));
-        }
-        names.push(parameter);
-        index += comma + 1;
-    }
-    Ok((names, index))
-}
 
 /// Appends the tokens that spell a constant.
 fn spell(expr: &Expr, literals: &mut Literals, out: &mut Vec<Token>) {
@@ -84,11 +65,10 @@ impl Preprocessor<'_> {
         self.define_feature_macro("FEATURE_AVAILABLE", Feature::all(self.options.release));
         self.define_feature_macro("FEATURE_ENABLED", self.options.features.enabled());
         for (name, value) in &self.options.macros {
-            self.macros.check_new(*name, None).map_err(Error::unplaced)?;
             let mut body = Vec::new();
             spell(&erl_parse::abstract_term(value, Location::NONE), &mut self.tokens.literals, &mut body);
-            let definition = self.macros.store(None, &body);
-            self.macros.add(*name, definition);
+            let definition = self.macros.store(None, body);
+            self.macros.add(*name, definition).map_err(Error::unplaced)?;
         }
         Ok(())
     }
@@ -106,7 +86,7 @@ impl Preprocessor<'_> {
             tests if tests.is_empty() => vec![T::Atom(Atom::FALSE)],
             tests => [&[T::OpenParen], &tests[..], &[T::CloseParen]].concat(),
         };
-        let definition = self.macros.store(Some(&[token(parameter)]), &body.into_iter().map(token).collect::<Vec<_>>());
+        let definition = self.macros.store(Some(1), [parameter].into_iter().chain(body).map(token));
         self.macros.replace(Atom::new(name), definition);
     }
 
@@ -126,31 +106,12 @@ impl Preprocessor<'_> {
     }
 
     pub(crate) fn define(&mut self, directive: &[Token]) -> Checked {
-        shape(directive, "define", &[is(T::OpenParen), Slot::MacroName])?;
-        let at = directive[2].at;
-        let name = macro_name(directive[2]).ok_or_else(|| Error::Bad("define").at(at))?;
-        let (parameters, comma) = match directive.get(3) {
-            Some(Token { kind: T::Comma, .. }) => (None, 3),
-            Some(Token { kind: T::OpenParen, .. }) => {
-                let (parameters, close) = parameters(directive, 4)?;
-                match directive.get(close + 1) {
-                    Some(Token { kind: T::Comma, .. }) => (Some(parameters), close + 1),
-                    other => return Err(Error::MissingComma.at(other.unwrap_or(&directive[close]).at)),
-                }
-            }
-            other => return Err(Error::Bad("define").at(other.unwrap_or(&directive[0]).at)),
-        };
-        let body = match &directive[comma + 1..] {
-            [body @ .., Token { kind: T::CloseParen, .. }, Token { kind: T::Dot, .. }] => body,
-            [.., Token { kind: T::Dot, at }] => return Err(Error::MissingParenthesis.at(*at)),
-            _ => return Err(Error::PrematureEnd.at(directive[directive.len() - 1].at)),
-        };
-        let mut definition = self.macros.store(parameters.as_deref(), body);
-        self.macros.check_new(name, definition.arity).map_err(|error| error.at(at))?;
-        definition.calls_macros = !calls_in(body, self.options.release)?.is_empty();
-        definition.place = self.options.trace_macros.then(|| Box::new(self.place(at)));
-        self.macros.add(name, definition);
-        Ok(())
+        let define = Define::read(directive)?;
+        self.macros.check_new(define.name, define.arity).map_err(|error| error.at(define.at))?;
+        let calls_macros = !calls_in(&directive[define.body.clone()], self.options.release)?.is_empty();
+        let place = self.options.trace_macros.then(|| Box::new(self.place(define.at)));
+        let stored = self.macros.store(define.arity, define.tokens(directive));
+        self.macros.add(define.name, Definition { calls_macros, place, ..stored }).map_err(|error| error.at(define.at))
     }
 
     pub(crate) fn undefine(&mut self, directive: &[Token]) -> Checked {

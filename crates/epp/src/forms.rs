@@ -12,10 +12,11 @@ use term::{Atom, Term, atom};
 
 use crate::directive::{directive, is, opens_tuple, shape};
 use crate::error::{Checked, Error};
-use crate::input::{Input, Scanned};
-use crate::macros::Macros;
+use crate::input::{Input, Ready, Scanned};
+use crate::macros::{Definition, Macros};
+use crate::prepared::Prepared;
 use crate::preprocessor::{Frame, Preprocessor};
-use crate::{Feature, Files, Headers, Options, Parsed, Report};
+use crate::{Feature, Files, Headers, Options, Parsed, Place, Report};
 
 /// How many tokens the macros and includes of one module may add.
 const TOKEN_BUDGET: usize = 1 << 24;
@@ -75,6 +76,9 @@ impl<'a> Preprocessor<'a> {
             self.end();
             return Ok(());
         }
+        if self.skipped.is_empty() && self.file.restart.is_none() {
+            self.prepared_forms()?;
+        }
         self.tokens.list.clear();
         let (scanned, reached) = self.file.input.read(&mut self.tokens);
         self.file.reached = reached;
@@ -105,6 +109,27 @@ impl<'a> Preprocessor<'a> {
         self.report_open_conditionals();
         if !self.leave_header() {
             self.end();
+        }
+        Ok(())
+    }
+
+    /// Obeys the forms that come next in a header, as long as they have been prepared.
+    fn prepared_forms(&mut self) -> Checked {
+        let traced = self.options.trace_macros.then(|| self.shown(&self.file.alias));
+        while let Some(Ready { prepared, tokens, rebase, after }) = self.file.input.take_prepared() {
+            self.file.reached = after;
+            match prepared {
+                &Prepared::Define(ref define, calls_macros) => {
+                    let place = traced.clone().map(|file| Box::new(Place { file, at: define.at }));
+                    let tokens = define.tokens(&tokens[1..]).map(|token| rebase.apply(token));
+                    let definition = Definition { calls_macros, place, ..self.macros.store(define.arity, tokens) };
+                    self.macros.add(define.name, definition).map_err(|error| error.at(define.at))?;
+                }
+                Prepared::Form(form) => {
+                    self.in_prefix = false;
+                    self.ready.push_back(Form::clone(form));
+                }
+            }
         }
         Ok(())
     }

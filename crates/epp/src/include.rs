@@ -66,6 +66,7 @@ impl Preprocessor<'_> {
             return Err(problem);
         };
         self.spend(header.token_count(), at)?;
+        self.macros.reserve(header.form_count(), header.token_count());
         let name: Arc<str> = path.to_string_lossy().into();
         self.announce_file(&name, START, 1);
         let frame = Frame::new(Input::header(header, &mut self.tokens), &path, name);

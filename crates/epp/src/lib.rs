@@ -19,6 +19,7 @@
 mod arguments;
 mod condition;
 mod define;
+mod definition;
 mod directive;
 mod error;
 mod expand;
@@ -28,6 +29,7 @@ mod forms;
 mod include;
 mod input;
 mod macros;
+mod prepared;
 mod preprocessor;
 mod report;
 

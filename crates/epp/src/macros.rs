@@ -31,6 +31,15 @@ struct Macro {
     predefined: bool,
 }
 
+impl Macro {
+    fn admits(&self, name: Atom, arity: Arity) -> Result<(), Error> {
+        if self.predefined {
+            return Err(Error::RedefinePredefined(name));
+        }
+        if self.definitions.iter().any(|old| old.arity == arity) { Err(Error::Redefine(name)) } else { Ok(()) }
+    }
+}
+
 type Call = (Atom, Arity);
 
 #[derive(Default)]
@@ -106,29 +115,35 @@ impl Macros {
         }
     }
 
-    pub(crate) fn store(&mut self, parameters: Option<&[Token]>, body: &[Token]) -> Definition {
-        self.tokens.extend_from_slice(parameters.unwrap_or_default());
-        let start = self.tokens.len();
-        self.tokens.extend_from_slice(body);
-        let arity = parameters.map(|parameters| parameters.len() as u32);
+    /// A definition whose parameters and body are `tokens`.
+    #[inline]
+    pub(crate) fn store(&mut self, arity: Arity, tokens: impl IntoIterator<Item = Token>) -> Definition {
+        let start = self.tokens.len() + arity.unwrap_or(0) as usize;
+        self.tokens.extend(tokens);
         Definition { arity, body: start..self.tokens.len(), calls_macros: false, place: None }
     }
 
     pub(crate) fn check_new(&self, name: Atom, arity: Arity) -> Result<(), Error> {
-        match self.by_name.get(&name) {
-            Some(Macro { predefined: true, .. }) => Err(Error::RedefinePredefined(name)),
-            Some(old) if old.definitions.iter().any(|old| old.arity == arity) => Err(Error::Redefine(name)),
-            _ => Ok(()),
-        }
+        self.by_name.get(&name).map_or(Ok(()), |old| old.admits(name, arity))
     }
 
-    pub(crate) fn add(&mut self, name: Atom, definition: Definition) {
-        self.by_name.entry(name).or_default().definitions.push(definition);
+    /// Adds a definition, unless the macro has one of that arity or is predefined.
+    pub(crate) fn add(&mut self, name: Atom, definition: Definition) -> Result<(), Error> {
+        let entry = self.by_name.entry(name).or_default();
+        entry.admits(name, definition.arity)?;
+        entry.definitions.push(definition);
         self.forget_cycles();
+        Ok(())
+    }
+
+    /// Makes room for this many more macros, of this many tokens.
+    pub(crate) fn reserve(&mut self, macros: usize, tokens: usize) {
+        self.tokens.reserve(tokens);
+        self.by_name.reserve(macros);
     }
 
     pub(crate) fn predefine(&mut self, name: Atom, value: Option<T>) {
-        let definitions = value.map(|kind| self.store(None, &[token(kind)])).into_iter().collect();
+        let definitions = value.map(|kind| self.store(None, [token(kind)])).into_iter().collect();
         self.by_name.insert(name, Macro { definitions, predefined: true });
     }
 }

@@ -177,6 +177,23 @@ fn a_header_is_read_once_for_all_modules() {
 }
 
 #[test]
+fn a_header_that_others_have_included_gives_what_it_would_alone() {
+    let header = r#"-define(A(X, Y), {X, "a", ?B, Y}). -define(B, 1.5). -record(r, {a = "r" :: string()}).
+        -type t() :: #r{}. -record(s, {b = ?C}). -ifdef(D). -define(E, 1). -type d() :: d. -endif.
+        -define(F(X, X), 1). -type. -type m() :: 'maybe'. g() -> maybe. -file("x", 7). -type late() :: t()."#;
+    let (world, headers, mut options) = (World::with(&[("a.hrl", header)]), Headers::default(), Options::default());
+    options.trace_macros = true;
+    for before in
+        ["", "-v(\"x\", 2.5).", "-define(B, 2). -define(C, c). -define(D, 1).", "-feature(maybe_expr, disable)."]
+    {
+        let source = format!("{before} -include(\"a.hrl\"). -feature(maybe_expr, enable). -v(?A(1, 2)). -v(?E).");
+        let shared =
+            Preprocessor::new(Path::new("m.erl"), source.as_bytes(), &options, &world, &headers).unwrap().parse();
+        assert_eq!(format!("{shared:?}"), format!("{:?}", world.parse(&source, &options)));
+    }
+}
+
+#[test]
 fn a_doc_attribute_may_name_a_file() {
     let parsed =
         World::with(&[("a.md", "Text")]).parse(r#"-doc({file, "a.md"}). -doc {file, "b.md"}."#, &Options::default());

@@ -49,7 +49,8 @@ type Row = (Option<&'static str>, Option<u32>, Notice);
 
 #[derive(Default)]
 pub(crate) struct Facts {
-    text: &'static str,
+    /// What follows the module in the rows that few modules need, by table and module.
+    rows: FxHashMap<(&'static str, &'static str), &'static str>,
     bifs: FxHashMap<FunctionName, Bif>,
     types: FxHashSet<FunctionName>,
     /// Wider rows come before narrower ones.
@@ -68,7 +69,7 @@ impl Facts {
     }
 
     fn parse(text: &'static str) -> Facts {
-        let mut facts = Facts { text, ..Facts::default() };
+        let mut facts = Facts::default();
         for line in text.lines() {
             let columns: Vec<_> = line.split('\t').collect();
             let mut mark = |set: fn(&mut Bif)| names(columns[2]).for_each(|f| set(facts.bifs.entry(f).or_default()));
@@ -82,6 +83,9 @@ impl Facts {
                 "obsolete" => facts.add_notice(Retired::Function, &columns),
                 "obsolete_type" => facts.add_notice(Retired::Type, &columns),
                 "obsolete_callback" => facts.add_notice(Retired::Callback, &columns),
+                table @ ("builtin" | "behaviour") => {
+                    facts.rows.insert((table, columns[1]), &line[table.len() + columns[1].len() + 2..]);
+                }
                 _ => {}
             }
         }
@@ -136,9 +140,8 @@ impl Facts {
         Some([names(all).collect(), names(optional).collect()])
     }
 
-    fn row(&self, table: &str, module: Atom) -> Option<&'static str> {
-        let key = format!("{table}\t{}\t", module.as_str());
-        self.text.lines().find_map(|line| line.strip_prefix(&key))
+    fn row(&self, table: &'static str, module: Atom) -> Option<&'static str> {
+        self.rows.get(&(table, module.as_str())).copied()
     }
 }
 

@@ -13,6 +13,7 @@
 
 mod continuation;
 mod error;
+mod names;
 mod number;
 mod scanner;
 mod source;

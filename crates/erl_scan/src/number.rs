@@ -5,7 +5,8 @@ use num_traits::{Pow, ToPrimitive};
 use term::{Release, Term};
 
 use crate::error::ScanError;
-use crate::scanner::{Scanned, Scanner, is_name_byte};
+use crate::names::is_name_byte;
+use crate::scanner::{Scanned, Scanner};
 use crate::{TokenKind, Tokens};
 
 /// The largest integer that the VM holds, in bits.

@@ -7,6 +7,7 @@ use diagnostic::{Location, Problem};
 use term::{Atom, Release};
 
 use crate::error::ScanError;
+use crate::names::{is_name_byte, run_length, short_name};
 use crate::{Token, TokenKind, Tokens};
 
 pub(crate) type Scanned<T = ()> = Result<T, Box<Problem>>;
@@ -57,21 +58,6 @@ pub(crate) enum Step {
     Token,
     Dot,
     End,
-}
-
-static IS_NAME_BYTE: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 128u8 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'@';
-        byte += 1;
-    }
-    table
-};
-
-#[inline]
-pub(crate) fn is_name_byte(byte: u8) -> bool {
-    IS_NAME_BYTE[usize::from(byte)]
 }
 
 pub(crate) fn is_white_space(character: char) -> bool {
@@ -151,6 +137,12 @@ impl<'a> Scanner<'a> {
         self.skip(self.rest().iter().take_while(|&&byte| wanted(byte)).count());
     }
 
+    /// The same, for a run that is often long. `wanted` should have no branches.
+    #[inline(always)]
+    pub(crate) fn skip_run(&mut self, wanted: impl Fn(u8) -> bool) {
+        self.skip(run_length(self.rest(), wanted));
+    }
+
     #[inline]
     pub(crate) fn since(&self, start: usize) -> &'a str {
         &self.text[start..self.position.offset]
@@ -187,7 +179,7 @@ impl<'a> Scanner<'a> {
             match byte {
                 b'\n' => {
                     self.newline();
-                    self.skip_while(|byte| byte == b' ');
+                    self.skip_run(|byte| (byte == b' ') | (byte == b'\t'));
                 }
                 ..=b' ' => self.skip(1),
                 b'%' => self.comment()?,
@@ -198,6 +190,7 @@ impl<'a> Scanner<'a> {
         let at = self.location();
         let since = |release| tokens.release >= release;
         let (kind, width) = match first {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' if let Some(name) = short_name(self.text, self.position.offset) => name,
             b'a'..=b'z' => (self.word(at)?, 0),
             b'A'..=b'Z' | b'_' => (T::Var(intern(self.name(), "var", at)?), 0),
             b'0'..=b'9' => (self.number(tokens)?, 0),
@@ -290,7 +283,7 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(crate) fn name(&mut self) -> &'a str {
         let start = self.position.offset;
-        self.skip_while(is_name_byte);
+        self.skip_run(is_name_byte);
         while self.byte(0) == 0xc3 && self.peek().is_some_and(is_latin1_letter) {
             self.bump();
             self.skip_while(is_name_byte);

@@ -85,7 +85,7 @@ impl<'a> Scanner<'a> {
     #[inline]
     fn plain_run(&mut self, close: u8) -> &'a str {
         let start = self.position.offset;
-        self.skip_while(|byte| byte != close && byte != b'\\' && byte != b'\n' && byte.is_ascii());
+        self.skip_run(|byte| (byte != close) & (byte != b'\\') & (byte != b'\n') & byte.is_ascii());
         self.since(start)
     }
 

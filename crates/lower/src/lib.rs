@@ -38,8 +38,9 @@ pub use crate::options::Options;
 use crate::tree::Module;
 
 /// Lowers `forms`, which come from `file` until a `-file` attribute says otherwise, and adds to `warnings`.
+/// The result does not refer to them.
 pub fn module<'a>(
-    forms: &'a [Form],
+    forms: &[Form],
     file: &str,
     options: &'a Options,
     arena: &'a Arena,

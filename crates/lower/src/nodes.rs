@@ -1,7 +1,6 @@
 //! Making the nodes of a core tree.
 
 use bumpalo::Bump;
-use erl_parse::ast;
 use smallvec::SmallVec;
 use term::{Atom, Mfa, Term};
 
@@ -15,10 +14,6 @@ pub(crate) type Exprs<'a> = SmallVec<[Expr<'a>; 8]>;
 pub struct Arena {
     pub(crate) nodes: Bump,
     terms: typed_arena::Arena<Term>,
-    /// Functions as `line_coverage` rewrites them.
-    pub(crate) sources: typed_arena::Arena<ast::Function>,
-    /// Old type tests, under their modern names.
-    pub(crate) tests: typed_arena::Arena<ast::Expr>,
 }
 
 /// The values of `exprs`, if all are literals.
@@ -44,7 +39,7 @@ pub(crate) trait Nodes<'a> {
     }
 
     /// Makes a node of each item, straight in the arena.
-    fn each<T, U>(&mut self, items: &'a [T], mut make: impl FnMut(&mut Self, &'a T) -> U) -> &'a [U] {
+    fn each<'t, T, U>(&mut self, items: &'t [T], mut make: impl FnMut(&mut Self, &'t T) -> U) -> &'a [U] {
         if items.is_empty() {
             return &[];
         }

@@ -49,9 +49,12 @@ well_known! {
     UNDERSCORE = "_",
 }
 
-/// Each chunk is twice the size of the one before, so texts never move and reading takes no lock.
+/// The texts of the first atoms, which are all that most runs have.
+static FIRST: [OnceLock<&'static str>; FIRST_CHUNK] = [const { OnceLock::new() }; FIRST_CHUNK];
+const FIRST_CHUNK: usize = 1 << 14;
+
+/// Each later chunk is as large as all before it, so texts never move and reading takes no lock.
 static CHUNKS: [OnceLock<Box<[OnceLock<&'static str>]>>; 32] = [const { OnceLock::new() }; 32];
-const FIRST_CHUNK: usize = 512;
 
 static ATOMS: LazyLock<Mutex<FxHashMap<&'static str, Atom>>> =
     LazyLock::new(|| Mutex::new(WELL_KNOWN.iter().copied().zip((0..).map(Atom::numbered)).collect()));
@@ -62,10 +65,10 @@ thread_local! {
 }
 
 fn slot(index: u32) -> &'static OnceLock<&'static str> {
-    let position = index as usize + FIRST_CHUNK;
-    let size = 1 << position.ilog2();
-    let chunk = &CHUNKS[(position.ilog2() - FIRST_CHUNK.ilog2()) as usize];
-    &chunk.get_or_init(|| vec![OnceLock::new(); size].into())[position - size]
+    FIRST.get(index as usize).unwrap_or_else(|| {
+        let size = 1 << index.ilog2();
+        &CHUNKS[index.ilog2() as usize].get_or_init(|| vec![OnceLock::new(); size].into())[index as usize - size]
+    })
 }
 
 impl Atom {
@@ -111,10 +114,15 @@ impl Atom {
     /// The atom's text, without quotes.
     #[inline]
     pub fn as_str(self) -> &'static str {
-        match WELL_KNOWN.get(self.index()) {
+        match WELL_KNOWN.get(self.index()).or_else(|| FIRST.get(self.index())?.get()) {
             Some(text) => text,
-            None => slot(self.index() as u32).get().expect("an atom is handed out after its text is stored"),
+            None => self.later_text(),
         }
+    }
+
+    #[cold]
+    fn later_text(self) -> &'static str {
+        slot(self.index() as u32).get().expect("an atom is handed out after its text is stored")
     }
 
     /// A small number for indexing side tables. It differs between runs, so output must never depend on it.
@@ -169,11 +177,11 @@ mod tests {
 
     #[test]
     fn threads_agree_on_atoms_across_chunks() {
-        let intern = || (0..5000).map(|n| Atom::new(&format!("name{n}"))).collect::<Vec<_>>();
+        let intern = || (0..40_000).map(|n| Atom::new(&format!("name{n}"))).collect::<Vec<_>>();
         let theirs = std::thread::spawn(intern);
         let ours = intern();
         assert_eq!(ours, theirs.join().unwrap());
-        assert_eq!(ours[4321].as_str(), "name4321");
+        assert_eq!([4321, 39_999].map(|n| ours[n].as_str()), ["name4321", "name39999"]);
         assert_eq!(Atom::new("true"), Atom::TRUE);
     }
 }

@@ -21,20 +21,12 @@ mod release;
 pub mod segment;
 #[doc(hidden)]
 pub mod size;
+mod stack;
 mod term;
 
 pub use atom::Atom;
 pub use bits::Bits;
 pub use num_bigint::BigInt;
 pub use release::Release;
+pub use stack::{has_room, recurse};
 pub use term::{Closure, Cons, Elements, Fun, FunctionName, Map, Mfa, Record, Term, Tuple};
-
-/// Runs one level of a recursion, on a fresh stack segment if the current one is nearly full.
-///
-/// Every function that recurses over user input goes through this, so nesting never overflows the stack.
-#[inline]
-pub fn recurse<R>(level: impl FnOnce() -> R) -> R {
-    const RED_ZONE: usize = 128 << 10;
-    const SEGMENT: usize = 8 << 20;
-    stacker::maybe_grow(RED_ZONE, SEGMENT, level)
-}

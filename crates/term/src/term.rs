@@ -10,7 +10,7 @@ use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
 use crate::btree::{Item, Tree};
-use crate::{Atom, Bits, recurse};
+use crate::{Atom, Bits, has_room, recurse};
 
 /// An Erlang value. Cloning is cheap, since compound terms are shared.
 ///
@@ -324,7 +324,9 @@ impl FromIterator<Term> for Tuple {
 
 impl Drop for Tuple {
     fn drop(&mut self) {
-        recurse(|| drop(mem::take(&mut self.0)));
+        if !has_room() {
+            recurse(|| drop(mem::take(&mut self.0)));
+        }
     }
 }
 

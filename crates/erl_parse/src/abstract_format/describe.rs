@@ -26,7 +26,7 @@ struct Each<'a, Node, Part>(&'a [Node], fn(&'a Node) -> Part);
 macro_rules! describe {
     ($($(<$($generic:ident),*>)? for $node:ty => |$this:ident, $sink:ident| $body:expr;)*) => {$(
         impl$(<$($generic: Describe),*>)? Describe for $node {
-            #[inline]
+            #[inline(always)]
             fn describe(&self, $sink: &mut impl Sink) {
                 let $this = self;
                 $body
@@ -60,7 +60,7 @@ tuples! {
 }
 
 impl<Node: Describe + ?Sized> Describe for &Node {
-    #[inline]
+    #[inline(always)]
     fn describe(&self, sink: &mut impl Sink) {
         (**self).describe(sink);
     }
@@ -69,6 +69,7 @@ impl<Node: Describe + ?Sized> Describe for &Node {
 /// One of the format's own atoms.
 struct Tag(&'static str);
 
+#[inline(never)]
 fn list<Part: Describe>(sink: &mut impl Sink, length: usize, parts: impl Iterator<Item = Part>) {
     if length > 0 {
         sink.list(length);
@@ -190,6 +191,7 @@ describe! {
 }
 
 impl Describe for Expr {
+    #[inline(never)]
     fn describe(&self, sink: &mut impl Sink) {
         match self.kind {
             ExprKind::Var(name) => node!(sink, "var", self.at, name),
@@ -255,6 +257,7 @@ fn expr(at: Location, kind: &ExprKind, sink: &mut impl Sink) {
 }
 
 impl Describe for Type {
+    #[inline(never)]
     fn describe(&self, sink: &mut impl Sink) {
         if !sink.is_done() {
             recurse(|| ty(self.at, &self.kind, sink));

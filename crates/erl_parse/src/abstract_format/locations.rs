@@ -56,10 +56,17 @@ impl Expr {
     /// The span is that of the whole expression.
     #[inline]
     pub fn first_location(&self) -> Location {
-        match self.kind {
-            ExprKind::Var(_) | ExprKind::Atom(_) | ExprKind::Integer(_) | ExprKind::Nil => self.at,
-            _ => First::of(self, self.at),
-        }
+        if self.kind.is_leaf() { self.at } else { self.first_of_compound() }
+    }
+
+    fn first_of_compound(&self) -> Location {
+        let first_part = match &self.kind {
+            ExprKind::Cons(first, _) | ExprKind::Call(first, _) => Some(first.at),
+            ExprKind::Tuple(elements) => elements.first().map(|first| first.at),
+            ExprKind::Binary(segments) => segments.first().map(|first| first.at),
+            _ => None,
+        };
+        if first_part.is_some_and(|part| order(part) > order(self.at)) { self.at } else { First::of(self, self.at) }
     }
 
     /// The location of the expression's last part.

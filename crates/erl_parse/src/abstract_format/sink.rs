@@ -45,7 +45,7 @@ impl Sink for Writer {
         Writer::nil(self);
     }
 
-    #[inline]
+    #[inline(always)]
     fn tag(&mut self, name: &'static str) {
         self.atom_text(name);
     }
@@ -72,13 +72,16 @@ impl Sink for Writer {
         if location.is_plain()
             && let Some(column) = location.column()
         {
-            self.tuple_header(2);
-            Writer::integer(self, location.line().into());
-            Writer::integer(self, column.into());
+            self.pair(location.line(), column);
         } else {
-            Writer::term(self, &location.to_term());
+            write_annotation(self, location);
         }
     }
+}
+
+#[cold]
+fn write_annotation(writer: &mut Writer, location: Location) {
+    writer.term(&location.to_term());
 }
 
 /// A tuple or list whose elements are still coming.

@@ -30,7 +30,7 @@ macro_rules! node {
         impl Drop for $node {
             #[inline]
             fn drop(&mut self) {
-                if !self.kind.is_leaf() {
+                if !self.kind.is_leaf() && !term::has_room() {
                     term::recurse(|| drop(std::mem::replace(&mut self.kind, $leaf)));
                 }
             }

@@ -203,8 +203,14 @@ impl<'a> Parser<'a> {
     /// The same, when the first has been read.
     #[inline]
     fn more<V>(&mut self, first: V, separator: T, mut item: impl FnMut(&mut Self) -> Parsed<V>) -> Parsed<Vec<V>> {
-        let mut items = Vec::with_capacity(if self.at(separator) { 4 } else { 1 });
+        // Most lists have one item or two, and room to spare would be a quarter of the tree.
+        if !self.eat(separator) {
+            return Ok(vec![first]);
+        }
+        let second = item(self)?;
+        let mut items = Vec::with_capacity(if self.at(separator) { 4 } else { 2 });
         items.push(first);
+        items.push(second);
         while self.eat(separator) {
             items.push(item(self)?);
         }

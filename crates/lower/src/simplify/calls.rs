@@ -206,7 +206,11 @@ impl<'a> Simplifier<'a, '_> {
         self.functions[id.index()].inline = (residue == Residue::None).then_some(0);
         let site = Site::at(fun.wanted());
         let known = if residue == Residue::None && self.report.fate.sees_second_round() {
-            self.function(id, Site { is_late: true, ..site }, Some(&operands.known), need.of_parts())
+            let outer = self.report.fate;
+            self.report.fate = if operands.known.iter().any(|it| it.is_data()) { outer.late() } else { outer };
+            let known = self.function(id, Site { is_late: true, ..site }, Some(&operands.known), need.of_parts());
+            self.report.fate = outer;
+            known
         } else {
             self.function(id, site, None, Need::Surely);
             if residue == Residue::Work { Known::Computed } else { Known::MayFail }

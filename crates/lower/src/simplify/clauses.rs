@@ -115,11 +115,7 @@ impl<'a> Simplifier<'a, '_> {
             site,
             subjects,
             binds: subjects.iter().all(|subject| subject.is_unknown()) || !clauses.iter().any(is_untried),
-            fate: if site.is_late && subjects.iter().any(|it| it.is_data()) {
-                self.report.fate.late()
-            } else {
-                self.report.fate
-            },
+            fate: self.report.fate,
             winner: None,
             wins_blindly: false,
             booleans: site.is_boolean.then_some([false; 2]),

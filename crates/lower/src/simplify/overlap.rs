@@ -18,7 +18,7 @@ use crate::tree::{Clause, Expr, Pattern, SegmentPattern, Size};
 
 const STEPS_PER_CLAUSE: usize = 512;
 /// Up to this many, it is quicker to first rule out each pair.
-const FEW_CLAUSES: usize = 16;
+const FEW_CLAUSES: usize = 40;
 
 type Pairs<'a> = Vec<(Expr<'a>, Pattern<'a>)>;
 
@@ -137,7 +137,7 @@ fn has_key(pairs: &[(Expr, Pattern)], key: Expr) -> bool {
 
 /// Whether `earlier` may match all that `later` does, judging by this many levels.
 fn may_cover(earlier: &Pattern, later: &Pattern, depth: u8) -> bool {
-    use Pattern::{Bind, Both, Cons, Literal, Tuple, Wildcard};
+    use Pattern::{Binary, Bind, Both, Cons, Literal, Tuple, Wildcard};
     match (earlier, later) {
         _ if depth == 0 => true,
         (Wildcard | Bind(_), _) | (_, Both(_)) => true,
@@ -148,6 +148,12 @@ fn may_cover(earlier: &Pattern, later: &Pattern, depth: u8) -> bool {
         (Tuple(size, a), Tuple(other, b)) => {
             let opposite = |index| b.binary_search_by_key(index, |part| part.0).map_or(&Wildcard, |found| &b[found].1);
             size == other && a.iter().all(|(index, part)| may_cover(part, opposite(index), depth - 1))
+        }
+        (Binary(a), Binary(b)) => {
+            let covers = |(a, b): (&SegmentPattern, &SegmentPattern)| {
+                read_alike(Some(a), Some(b)) && may_cover(&a.value, &b.value, 1)
+            };
+            a.len() == b.len() && a.iter().zip(*b).all(covers)
         }
         (Cons(_), Literal(term)) => matches!(term, Term::Cons(_)),
         (Tuple(..), Literal(term)) => matches!(term, Term::Tuple(_)),

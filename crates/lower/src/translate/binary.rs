@@ -25,9 +25,9 @@ fn is_written_constant(segment: &ast::Segment) -> bool {
         && segment.size.as_ref().is_none_or(|size| matches!(size.kind, Integer(_) | Char(_)))
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'a, '_> {
     /// Builds a binary of `segments`, after `prefix` if there is one.
-    pub(super) fn binary(&mut self, at: Location, prefix: Option<Expr<'a>>, segments: &'a [ast::Segment]) -> Expr<'a> {
+    pub(super) fn binary(&mut self, at: Location, prefix: Option<Expr<'a>>, segments: &[ast::Segment]) -> Expr<'a> {
         let written = segments.iter().flat_map(|segment| {
             let value = Some(&segment.value).filter(|value| !matches!(value.kind, ExprKind::String(_)));
             value.into_iter().chain(segment.size.as_deref())
@@ -109,7 +109,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn binary_pattern(&mut self, head: &mut Head<'a>, segments: &'a [ast::Segment]) -> Pattern<'a> {
+    pub(super) fn binary_pattern(&mut self, head: &mut Head<'a>, segments: &[ast::Segment]) -> Pattern<'a> {
         let start = self.scope.mark();
         let mut lowered: SmallVec<[SegmentPattern; 8]> = SmallVec::new();
         for segment in segments {

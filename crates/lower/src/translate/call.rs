@@ -14,8 +14,8 @@ use crate::tree::{Callee, Clause, Expr, Failure, Kind, Op};
 
 const MAX_ARGUMENTS: usize = 255;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn call(&mut self, at: Location, callee: &'a ast::Expr, arguments: &'a [ast::Expr]) -> Expr<'a> {
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn call(&mut self, at: Location, callee: &ast::Expr, arguments: &[ast::Expr]) -> Expr<'a> {
         let line = self.line(at);
         if arguments.len() > MAX_ARGUMENTS {
             return self.malformed(at, "a call with more than 255 arguments");
@@ -112,7 +112,7 @@ impl<'a> Lowerer<'a> {
         )
     }
 
-    pub(super) fn fun(&mut self, at: Location, name: Option<Atom>, clauses: &'a [ast::Clause]) -> Expr<'a> {
+    pub(super) fn fun(&mut self, at: Location, name: Option<Atom>, clauses: &[ast::Clause]) -> Expr<'a> {
         let (line, arity) = (self.line(at), clauses.first().map_or(0, |clause| clause.patterns.len()));
         let name = name.filter(|&name| name != Atom::UNDERSCORE);
         let id = self.new_nested(if name.is_some() { Kind::Other } else { Kind::Fun }, arity, line);

@@ -18,12 +18,12 @@ type Patterns<'a> = SmallVec<[Pattern<'a>; 4]>;
 
 /// What a comprehension is made into.
 #[derive(Clone, Copy)]
-struct Output<'a> {
+struct Output<'e> {
     /// Where the comprehension stands.
     at: Location,
     /// The line of the innermost generator.
     line: Line,
-    template: &'a Template,
+    template: &'e Template,
 }
 
 impl Output<'_> {
@@ -50,16 +50,16 @@ struct Then<'r, 'a> {
 }
 
 /// One source of a generator's function, in the patterns that can meet it.
-struct Source<'a> {
-    generator: &'a ast::Generator,
+struct Source<'a, 'e> {
+    generator: &'e ast::Generator,
     /// Takes a wanted element.
     taken: Pattern<'a>,
     /// What is left after an element.
     tail: (Var, Local),
 }
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn comprehension(&mut self, at: Location, comprehension: &'a ast::Comprehension) -> Expr<'a> {
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn comprehension(&mut self, at: Location, comprehension: &ast::Comprehension) -> Expr<'a> {
         let line = self.line(at);
         let output = Output { at, line, template: &comprehension.template };
         let empty = output.is_binary().then(|| self.opaque(self.literal(Bits::default())));
@@ -73,12 +73,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `[...] ++ Tail`, without building the list twice. As with erlc, the tail is evaluated first.
-    pub(super) fn comprehension_onto(
-        &mut self,
-        at: Location,
-        list: &'a ast::Comprehension,
-        tail: &'a ast::Expr,
-    ) -> Expr<'a> {
+    pub(super) fn comprehension_onto(&mut self, at: Location, list: &ast::Comprehension, tail: &ast::Expr) -> Expr<'a> {
         let mark = self.scope.mark();
         let tail = self.expr(tail);
         self.scope.set_concurrent(mark, true);
@@ -91,7 +86,7 @@ impl<'a> Lowerer<'a> {
         self.sequence(&[Expr::Let(var, self.alloc(tail)), list])
     }
 
-    fn qualifiers(&mut self, output: Output<'a>, qualifiers: &'a [Qualifier], then: Then<'_, 'a>) -> Expr<'a> {
+    fn qualifiers(&mut self, output: Output, qualifiers: &[Qualifier], then: Then<'_, 'a>) -> Expr<'a> {
         let Some((first, others)) = qualifiers.split_first() else { return self.element(output, then) };
         recurse(|| match first {
             Qualifier::Filter(filter) => self.filter(output, filter, qualifiers, then),
@@ -120,7 +115,7 @@ impl<'a> Lowerer<'a> {
         self.apply(line, Op::Call(Callee::Local(id)), arguments)
     }
 
-    fn element(&mut self, output: Output<'a>, Then { rest, built }: Then<'_, 'a>) -> Expr<'a> {
+    fn element(&mut self, output: Output, Then { rest, built }: Then<'_, 'a>) -> Expr<'a> {
         let mut parts = match (output.template, built) {
             (Template::Binary(template), Some(built)) => {
                 let longer = match &template.kind {
@@ -143,7 +138,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `{Key, Value}`. OTP 29 evaluates the value of the first association before its key.
-    fn pair(&mut self, field: &'a ast::MapField, first: bool) -> Expr<'a> {
+    fn pair(&mut self, field: &ast::MapField, first: bool) -> Expr<'a> {
         if first && self.options.release >= Release::Otp29 {
             let parts = self.arguments([&field.value, &field.key]);
             return self.with_value(parts[0], |this, value| this.tuple(&[parts[1], value]));
@@ -153,13 +148,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A filter, which is the first of `qualifiers`.
-    fn filter(
-        &mut self,
-        output: Output<'a>,
-        filter: &'a ast::Expr,
-        qualifiers: &'a [Qualifier],
-        then: Then<'_, 'a>,
-    ) -> Expr<'a> {
+    fn filter(&mut self, output: Output, filter: &ast::Expr, qualifiers: &[Qualifier], then: Then<'_, 'a>) -> Expr<'a> {
         if let ExprKind::Match(pattern, value) = &filter.kind
             && self.options.release >= Release::Otp29
         {
@@ -192,9 +181,9 @@ impl<'a> Lowerer<'a> {
     /// The guard tests after a generator count as the guard of its clause.
     fn after_generator(
         &mut self,
-        output: Output<'a>,
+        output: Output,
         clause_at: Location,
-        qualifiers: &'a [Qualifier],
+        qualifiers: &[Qualifier],
         then: Then<'_, 'a>,
     ) -> Expr<'a> {
         match qualifiers {
@@ -208,9 +197,9 @@ impl<'a> Lowerer<'a> {
     /// Makes one guard of the tests that `qualifiers` start with. The places are those of the `if` and of its clause.
     fn guarded(
         &mut self,
-        output: Output<'a>,
+        output: Output,
         [at, clause_at]: [Location; 2],
-        mut qualifiers: &'a [Qualifier],
+        mut qualifiers: &[Qualifier],
         then: Then<'_, 'a>,
     ) -> Expr<'a> {
         let (mut tests, mut line) = (Exprs::new(), output.line);
@@ -230,9 +219,9 @@ impl<'a> Lowerer<'a> {
     /// One generator, or several that advance together.
     fn generators(
         &mut self,
-        output: Output<'a>,
-        generators: &[&'a ast::Generator],
-        others: &'a [Qualifier],
+        output: Output,
+        generators: &[&ast::Generator],
+        others: &[Qualifier],
         then: Then<'_, 'a>,
     ) -> Expr<'a> {
         let sources = generators.iter().map(|generator| self.scoped(|this| this.source(generator)));
@@ -255,7 +244,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// What a generator's function walks: the source itself or, for a map, an iterator.
-    fn source(&mut self, generator: &'a ast::Generator) -> Expr<'a> {
+    fn source(&mut self, generator: &ast::Generator) -> Expr<'a> {
         let source = self.expr(&generator.source);
         if !matches!(generator.pattern, GeneratorPattern::Map(_)) {
             return source;
@@ -274,10 +263,10 @@ impl<'a> Lowerer<'a> {
 
     fn generator_clauses(
         &mut self,
-        output: Output<'a>,
+        output: Output,
         itself: Local,
-        generators: &[&'a ast::Generator],
-        others: &'a [Qualifier],
+        generators: &[&ast::Generator],
+        others: &[Qualifier],
         rest: &Rest,
     ) -> &'a [Clause<'a>] {
         let line = output.line;
@@ -335,7 +324,7 @@ impl<'a> Lowerer<'a> {
         self.slice(&clauses)
     }
 
-    fn source_patterns(&mut self, head: &mut Head<'a>, generator: &'a ast::Generator) -> Source<'a> {
+    fn source_patterns<'e>(&mut self, head: &mut Head<'a>, generator: &'e ast::Generator) -> Source<'a, 'e> {
         let tail = self.scope.temporary();
         let rest = Pattern::Bind(tail.0);
         let taken = match &generator.pattern {
@@ -370,7 +359,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A pattern for an element of any shape, and the value that a strict generator reports for it.
-    fn any_element(&mut self, source: &Source<'a>) -> (Pattern<'a>, Expr<'a>) {
+    fn any_element(&mut self, source: &Source<'a, '_>) -> (Pattern<'a>, Expr<'a>) {
         let (first, second) = (self.new_var(), self.new_var());
         match source.generator.pattern {
             GeneratorPattern::List(_) => (self.cons_pattern(Pattern::Bind(first), Pattern::Wildcard), Expr::Var(first)),
@@ -386,7 +375,7 @@ impl<'a> Lowerer<'a> {
 
     /// The patterns and equalities under which elements are passed over. Whatever the strict generators of a zip
     /// demand must still hold, also of the variables that they share with relaxed ones.
-    fn skipped(&self, sources: &[Source<'a>], head: &Head<'a>) -> (Patterns<'a>, &'a [(Var, Var)]) {
+    fn skipped(&self, sources: &[Source<'a, '_>], head: &Head<'a>) -> (Patterns<'a>, &'a [(Var, Var)]) {
         let mut kept = FxHashSet::default();
         for source in sources.iter().filter(|source| source.generator.strict) {
             source.taken.variables(&mut |var| _ = kept.insert(var));

@@ -15,21 +15,21 @@ use crate::tree::{Case, Clause, Expr, Failure, Op, Pattern, Receive, Try, Var};
 const MAX_SOLE_EXPORTS: usize = 128;
 
 /// A branch of a `case`, `if` or `receive`.
-enum Branch<'a> {
-    Clause(&'a ast::Clause),
-    Timeout(&'a [ast::Expr]),
+enum Branch<'e> {
+    Clause(&'e ast::Clause),
+    Timeout(&'e [ast::Expr]),
 }
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn body(&mut self, body: &'a [ast::Expr]) -> Expr<'a> {
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn body(&mut self, body: &[ast::Expr]) -> Expr<'a> {
         self.steps(body, Self::result)
     }
 
     /// Lowers a body, whose last expression is for `lower_last`.
     pub(super) fn steps(
         &mut self,
-        body: &'a [ast::Expr],
-        lower_last: impl Fn(&mut Self, &'a ast::Expr) -> Expr<'a>,
+        body: &[ast::Expr],
+        lower_last: impl Fn(&mut Self, &ast::Expr) -> Expr<'a>,
     ) -> Expr<'a> {
         match body {
             [] => self.malformed(Location::NONE, "an empty body"),
@@ -40,7 +40,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn match_expr(&mut self, at: Location, pattern: &'a ast::Expr, value: &'a ast::Expr) -> Expr<'a> {
+    pub(super) fn match_expr(&mut self, at: Location, pattern: &ast::Expr, value: &ast::Expr) -> Expr<'a> {
         let unwanted = self.unwanted;
         self.unwanted |= matches!(pattern.kind, ExprKind::Var(name) if name.as_str().starts_with('_'));
         let value = match &value.kind {
@@ -55,7 +55,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn match_value(
         &mut self,
         at: Location,
-        pattern: &'a ast::Expr,
+        pattern: &ast::Expr,
         value: Expr<'a>,
         binding: Binding,
         failure: Failure,
@@ -73,19 +73,19 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn function_clause(&mut self, clause: &'a ast::Clause) -> Clause<'a> {
+    pub(super) fn function_clause(&mut self, clause: &ast::Clause) -> Clause<'a> {
         self.scoped(|this| this.open_clause(clause, Binding::Shadowing))
     }
 
     /// Lowers a clause and leaves its bindings in scope.
-    fn open_clause(&mut self, clause: &'a ast::Clause, binding: Binding) -> Clause<'a> {
+    fn open_clause(&mut self, clause: &ast::Clause, binding: Binding) -> Clause<'a> {
         let head = self.head(&clause.patterns, binding);
         let guards = self.guards(&clause.guards);
         Clause { at: self.place(clause.at), guards, body: self.body(&clause.body), ..head }
     }
 
     /// Lowers alternative branches, and binds anew the variables that all of them bind.
-    fn branches(&mut self, branches: impl Iterator<Item = Branch<'a>>) -> (&'a [Clause<'a>], &'a [Var]) {
+    fn branches<'e>(&mut self, branches: impl Iterator<Item = Branch<'e>>) -> (&'a [Clause<'a>], &'a [Var]) {
         let mut clauses: SmallVec<[Clause; 4]> = SmallVec::new();
         // Each name that all branches so far bind, with its variable in each of them.
         let mut common: Vec<(Atom, SmallVec<[Var; 4]>)> = Vec::new();
@@ -116,13 +116,7 @@ impl<'a> Lowerer<'a> {
         (self.slice(&clauses), exports)
     }
 
-    fn case_of(
-        &mut self,
-        at: Location,
-        subjects: &[Expr<'a>],
-        clauses: &'a [ast::Clause],
-        failure: Failure,
-    ) -> Expr<'a> {
+    fn case_of(&mut self, at: Location, subjects: &[Expr<'a>], clauses: &[ast::Clause], failure: Failure) -> Expr<'a> {
         let (clauses, exports) = self.branches(clauses.iter().map(Branch::Clause));
         Expr::Case(self.alloc(Case {
             at: self.place(at),
@@ -134,11 +128,11 @@ impl<'a> Lowerer<'a> {
         }))
     }
 
-    pub(super) fn if_expr(&mut self, at: Location, clauses: &'a [ast::Clause]) -> Expr<'a> {
+    pub(super) fn if_expr(&mut self, at: Location, clauses: &[ast::Clause]) -> Expr<'a> {
         self.case_of(at, &[], clauses, Failure::IfClause)
     }
 
-    pub(super) fn case_expr(&mut self, at: Location, subject: &'a ast::Expr, clauses: &'a [ast::Clause]) -> Expr<'a> {
+    pub(super) fn case_expr(&mut self, at: Location, subject: &ast::Expr, clauses: &[ast::Clause]) -> Expr<'a> {
         let subject = self.expr(subject);
         self.case_of(at, &[subject], clauses, Failure::CaseClause)
     }
@@ -146,8 +140,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn receive(
         &mut self,
         at: Location,
-        clauses: &'a [ast::Clause],
-        timeout: Option<&'a ast::Timeout>,
+        clauses: &[ast::Clause],
+        timeout: Option<&ast::Timeout>,
     ) -> Expr<'a> {
         let mark = self.scope.mark();
         let time = timeout.map(|timeout| self.expr(&timeout.time));
@@ -161,7 +155,7 @@ impl<'a> Lowerer<'a> {
         Expr::Receive(self.alloc(Receive { at: self.place(at), line: self.line(at), clauses, after, exports }))
     }
 
-    pub(super) fn try_expr(&mut self, at: Location, parts: &'a ast::Try) -> Expr<'a> {
+    pub(super) fn try_expr(&mut self, at: Location, parts: &ast::Try) -> Expr<'a> {
         let (line, mark) = (self.line(at), self.scope.mark());
         let mut expr = self.body(&parts.body);
         let result = self.new_var();
@@ -178,7 +172,7 @@ impl<'a> Lowerer<'a> {
             return expr;
         }
         // erlc takes the last step for `_ = Step`.
-        let unwanted = |this: &mut Self, last: &'a ast::Expr| {
+        let unwanted = |this: &mut Self, last: &ast::Expr| {
             let outer = std::mem::replace(&mut this.unwanted, true);
             let last = match &last.kind {
                 ExprKind::Match(pattern, value) => this.match_expr(at, pattern, value),
@@ -192,7 +186,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A `catch` clause. The stack trace is built only once the clause has matched.
-    fn handler(&mut self, clause: &'a ast::Clause) -> Clause<'a> {
+    fn handler(&mut self, clause: &ast::Clause) -> Clause<'a> {
         let [ast::Expr { kind: ExprKind::Tuple(parts), .. }] = &clause.patterns[..] else {
             return Clause::new(&[Pattern::Never; 3], self.malformed(clause.at, "an illegal catch clause"));
         };
@@ -220,7 +214,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn maybe(&mut self, at: Location, body: &'a [ast::Expr], otherwise: Option<&'a ast::Else>) -> Expr<'a> {
+    pub(super) fn maybe(&mut self, at: Location, body: &[ast::Expr], otherwise: Option<&ast::Else>) -> Expr<'a> {
         let steps = self.scoped(|this| {
             let mut steps = Exprs::new();
             for expr in body {

@@ -12,8 +12,8 @@ use crate::nodes::{Exprs, Nodes, literals};
 use crate::ops::Line;
 use crate::tree::{Expr, Op};
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn expr(&mut self, expr: &'a ast::Expr) -> Expr<'a> {
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn expr(&mut self, expr: &ast::Expr) -> Expr<'a> {
         self.nodes += 1;
         match &expr.kind {
             ExprKind::Var(name) => self.variable(expr.at, *name),
@@ -25,7 +25,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers an expression whose value may go unused, where a warning then points at it.
-    pub(super) fn result(&mut self, expr: &'a ast::Expr) -> Expr<'a> {
+    pub(super) fn result(&mut self, expr: &ast::Expr) -> Expr<'a> {
         if let ExprKind::Block(body) = &expr.kind {
             return recurse(|| self.body(body));
         }
@@ -36,7 +36,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn compound(&mut self, expr: &'a ast::Expr) -> Expr<'a> {
+    pub(super) fn compound(&mut self, expr: &ast::Expr) -> Expr<'a> {
         match &expr.kind {
             ExprKind::Cons(..) => {
                 let parts = self.arguments(expr.heads_and_tail());
@@ -94,19 +94,19 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The value of an expression that the language requires to be constant.
-    pub(super) fn constant(&self, expr: &'a ast::Expr) -> Option<&'a Term> {
+    pub(super) fn constant(&self, expr: &ast::Expr) -> Option<&'a Term> {
         evaluate(expr, Dialect::GUARD).ok().map(|value| self.term(value))
     }
 
     /// Lowers expressions that the language evaluates side by side.
-    pub(super) fn arguments(&mut self, exprs: impl IntoIterator<Item = &'a ast::Expr>) -> Exprs<'a> {
+    pub(super) fn arguments<'e>(&mut self, exprs: impl IntoIterator<Item = &'e ast::Expr>) -> Exprs<'a> {
         self.side_by_side(exprs, Self::expr)
     }
 
-    pub(super) fn side_by_side(
+    pub(super) fn side_by_side<'e>(
         &mut self,
-        exprs: impl IntoIterator<Item = &'a ast::Expr>,
-        lower: impl Fn(&mut Self, &'a ast::Expr) -> Expr<'a>,
+        exprs: impl IntoIterator<Item = &'e ast::Expr>,
+        lower: impl Fn(&mut Self, &ast::Expr) -> Expr<'a>,
     ) -> Exprs<'a> {
         let start = self.scope.mark();
         let mut lowered = Exprs::new();
@@ -133,7 +133,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn map(&mut self, at: Location, base: Option<&'a ast::Expr>, fields: &'a [ast::MapField]) -> Expr<'a> {
+    fn map(&mut self, at: Location, base: Option<&ast::Expr>, fields: &[ast::MapField]) -> Expr<'a> {
         let mut parts = self.arguments(base.into_iter().chain(fields.iter().flat_map(|f| [&f.key, &f.value])));
         let exact = self.each(fields, |_, field| field.op == MapOp::Exact);
         if base.is_none() {
@@ -150,7 +150,7 @@ impl<'a> Lowerer<'a> {
         self.written(at, self.apply(self.line(at), Op::PutMap(exact), &parts))
     }
 
-    fn binary_op(&mut self, at: Location, op: BinaryOp, left: &'a ast::Expr, right: &'a ast::Expr) -> Expr<'a> {
+    fn binary_op(&mut self, at: Location, op: BinaryOp, left: &ast::Expr, right: &ast::Expr) -> Expr<'a> {
         match (op, &left.kind) {
             (BinaryOp::AndAlso | BinaryOp::OrElse, _) => {
                 let sides = [self.expr(left), self.scoped(|this| this.result(right))];

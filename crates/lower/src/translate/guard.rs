@@ -6,15 +6,12 @@ use super::Lowerer;
 use crate::nodes::Nodes;
 use crate::tree::Expr;
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn guards(&mut self, guards: &'a [Vec<ast::Expr>]) -> &'a [&'a [Expr<'a>]] {
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn guards(&mut self, guards: &[Vec<ast::Expr>]) -> &'a [&'a [Expr<'a>]] {
         self.each(guards, |this, tests| this.each(tests, Self::guard_test))
     }
 
-    pub(super) fn guard_test(&mut self, test: &'a ast::Expr) -> Expr<'a> {
-        match self.declared.modernised(test) {
-            Some(modern) => self.expr(self.arena.tests.alloc(modern)),
-            None => self.expr(test),
-        }
+    pub(super) fn guard_test(&mut self, test: &ast::Expr) -> Expr<'a> {
+        self.expr(self.declared.modernised(test).as_ref().unwrap_or(test))
     }
 }

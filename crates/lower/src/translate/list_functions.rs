@@ -8,7 +8,7 @@ use crate::nodes::{Exprs, Nodes};
 use crate::ops::Line;
 use crate::tree::{Callee, Clause, Expr, Failure, FunctionId, Kind, Op, Pattern};
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'a, '_> {
     /// The loop for `lists:function(Fun, ...)`, if the fun is written in place and the function is one of those known.
     pub(super) fn list_function(&mut self, line: Line, function: Atom, arguments: &[Expr<'a>]) -> Option<Expr<'a>> {
         let name = function.as_str();

@@ -32,7 +32,7 @@ use crate::options::Options;
 use crate::tree::{Expr, Function, FunctionId, Module, Origin, Var};
 
 pub(crate) fn module<'a>(
-    forms: &'a [Form],
+    forms: &[Form],
     file: Atom,
     options: &'a Options,
     arena: &'a Arena,
@@ -54,11 +54,11 @@ pub(crate) fn module<'a>(
     lowerer.module(forms)
 }
 
-struct Lowerer<'a> {
+struct Lowerer<'a, 's> {
     arena: &'a Arena,
     options: &'a Options,
     file: Atom,
-    declared: Declarations<'a>,
+    declared: Declarations<'s>,
     functions: Vec<Function<'a>>,
     scope: Scope,
     enclosing: Enclosing,
@@ -100,7 +100,7 @@ impl Enclosing {
     }
 }
 
-impl<'a> Nodes<'a> for Lowerer<'a> {
+impl<'a> Nodes<'a> for Lowerer<'a, '_> {
     fn arena(&self) -> &'a Arena {
         self.arena
     }
@@ -110,7 +110,7 @@ impl<'a> Nodes<'a> for Lowerer<'a> {
     }
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'a, '_> {
     /// Where a node counts as standing.
     fn place(&self, at: Location) -> Location {
         self.borrowed.unwrap_or(at)

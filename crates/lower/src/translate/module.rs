@@ -13,8 +13,8 @@ use crate::ops::Line;
 use crate::options::function_names;
 use crate::tree::{Clause, Expr, Function, FunctionId, Kind, Module, Pattern};
 
-impl<'a> Lowerer<'a> {
-    pub(super) fn module(mut self, forms: &'a [Form]) -> Result<Module<'a>, Vec<Problem>> {
+impl<'a> Lowerer<'a, '_> {
+    pub(super) fn module(mut self, forms: &[Form]) -> Result<Module<'a>, Vec<Problem>> {
         for form in forms {
             if let Form::Function(function) = form {
                 self.new_function(function.name, Line::NONE);
@@ -31,11 +31,9 @@ impl<'a> Lowerer<'a> {
                     main_file.get_or_insert(self.file);
                 }
                 Form::Function(function) => {
-                    let function = match coverage.as_mut().filter(|_| main_file.is_none_or(|main| main == self.file)) {
-                        Some(coverage) => self.arena.sources.alloc(coverage.function(function)),
-                        None => function,
-                    };
-                    sizes.push(self.top_level(FunctionId::new(sizes.len()), function));
+                    let coverage = coverage.as_mut().filter(|_| main_file.is_none_or(|main| main == self.file));
+                    let covered = coverage.map(|coverage| coverage.function(function));
+                    sizes.push(self.top_level(FunctionId::new(sizes.len()), covered.as_ref().unwrap_or(function)));
                 }
                 _ => {}
             }
@@ -71,7 +69,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers a function and those nested in it, and returns its size.
-    fn top_level(&mut self, id: FunctionId, function: &'a ast::Function) -> u32 {
+    fn top_level(&mut self, id: FunctionId, function: &ast::Function) -> u32 {
         self.enclosing = Enclosing::new(id, function.name);
         let (at, nodes) = (function.clauses.first().map_or(function.at, |clause| clause.at), self.nodes);
         (self.function(id).at, self.function(id).file, self.function(id).line) = (at, self.file, self.line(at));

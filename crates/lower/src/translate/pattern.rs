@@ -28,9 +28,9 @@ pub(super) struct Head<'a> {
     pub prelude: SmallVec<[Expr<'a>; 1]>,
 }
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'a, '_> {
     /// A clause with these patterns, whose body is still to be filled in.
-    pub(super) fn head(&mut self, patterns: &'a [ast::Expr], binding: Binding) -> Clause<'a> {
+    pub(super) fn head(&mut self, patterns: &[ast::Expr], binding: Binding) -> Clause<'a> {
         let mut head = self.open_head(binding);
         let patterns = self.each(patterns, |this, pattern| this.pattern(&mut head, pattern));
         self.close_head(&head, patterns)
@@ -45,7 +45,7 @@ impl<'a> Lowerer<'a> {
         Clause { same, prelude, ..Clause::new(patterns, Expr::Sequence(&[])) }
     }
 
-    pub(super) fn pattern(&mut self, head: &mut Head<'a>, pattern: &'a ast::Expr) -> Pattern<'a> {
+    pub(super) fn pattern(&mut self, head: &mut Head<'a>, pattern: &ast::Expr) -> Pattern<'a> {
         self.nodes += 1;
         match &pattern.kind {
             ExprKind::Var(name) => self.pattern_variable(head, *name),
@@ -56,7 +56,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn compound_pattern(&mut self, head: &mut Head<'a>, pattern: &'a ast::Expr) -> Pattern<'a> {
+    fn compound_pattern(&mut self, head: &mut Head<'a>, pattern: &ast::Expr) -> Pattern<'a> {
         match &pattern.kind {
             ExprKind::Cons(..) => {
                 let parts: SmallVec<[_; 8]> = pattern.heads_and_tail().map(|part| self.pattern(head, part)).collect();
@@ -116,7 +116,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A key or a size, which of the pattern's own variables sees only those bound since `visible`.
-    pub(super) fn inner_expr(&mut self, head: &Head<'a>, visible: Local, expr: &'a ast::Expr) -> Expr<'a> {
+    pub(super) fn inner_expr(&mut self, head: &Head<'a>, visible: Local, expr: &ast::Expr) -> Expr<'a> {
         let before = self.scope.invisible.replace(head.start..visible);
         let lowered = self.expr(expr);
         self.scope.invisible = before;

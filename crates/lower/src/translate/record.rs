@@ -11,9 +11,9 @@ use crate::ops::{Line, RecordId, Test};
 use crate::records::{Expansion, Initial, Shape, as_record_test};
 use crate::tree::{Expr, Failure, NativeRecord, Op, Pattern};
 
-impl<'a> Lowerer<'a> {
+impl<'a> Lowerer<'a, '_> {
     /// Lowers `expr`, if it is about a record and names only what is defined.
-    pub(super) fn record_expr(&mut self, expr: &'a ast::Expr) -> Option<Expr<'a>> {
+    pub(super) fn record_expr(&mut self, expr: &ast::Expr) -> Option<Expr<'a>> {
         if let Some(expansion) = self.declared.tuples.expand(expr) {
             return Some(self.tuple_operation(expr.at, expansion));
         }
@@ -36,7 +36,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn tuple_operation(&mut self, at: Location, expansion: Expansion<'a>) -> Expr<'a> {
+    fn tuple_operation(&mut self, at: Location, expansion: Expansion) -> Expr<'a> {
         match expansion {
             Expansion::Constant(value) => self.literal(value),
             Expansion::Tuple(initials) => self.new_tuple(at, &initials),
@@ -64,7 +64,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn new_tuple(&mut self, at: Location, initials: &[Initial<'a>]) -> Expr<'a> {
+    fn new_tuple(&mut self, at: Location, initials: &[Initial]) -> Expr<'a> {
         let given =
             initials.iter().filter_map(|initial| if let Initial::Given(value) = initial { Some(*value) } else { None });
         let mut given = self.arguments(given).into_iter();
@@ -83,7 +83,7 @@ impl<'a> Lowerer<'a> {
         self.apply(self.line(at), Op::Require(Test::Tagged(tag, size), Failure::BadRecord), &[value])
     }
 
-    fn native_record(&mut self, at: Location, id: RecordId, record: &'a ast::Record) -> Option<Expr<'a>> {
+    fn native_record(&mut self, at: Location, id: RecordId, record: &ast::Record) -> Option<Expr<'a>> {
         let mut values = self.arguments(record.base.iter().chain(record.fields.iter().map(|f| &f.value))).into_iter();
         let mut arguments: Exprs = values.by_ref().take(record.base.iter().len()).collect();
         for (field, value) in record.fields.iter().zip(values) {
@@ -94,7 +94,7 @@ impl<'a> Lowerer<'a> {
         Some(self.written(at, self.apply(self.line(at), op, &arguments)))
     }
 
-    pub(super) fn record_pattern(&mut self, head: &mut Head<'a>, at: Location, record: &'a ast::Record) -> Pattern<'a> {
+    pub(super) fn record_pattern(&mut self, head: &mut Head<'a>, at: Location, record: &ast::Record) -> Pattern<'a> {
         if let Some(id) = self.declared.native_record(record.name) {
             let fields = self.each(&record.fields, |this, field| {
                 (field.name.as_atom().unwrap_or(Atom::UNDERSCORE), this.pattern(head, &field.value))
@@ -112,7 +112,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The definitions of the module's native records, with their defaults evaluated.
-    pub(super) fn native_records(&mut self, forms: &'a [Form]) -> Vec<NativeRecord> {
+    pub(super) fn native_records(&mut self, forms: &[Form]) -> Vec<NativeRecord> {
         let exported = |name: Atom| {
             forms.iter().any(|form| {
                 matches!(form, Form::Attribute(_, Attribute::Other(attribute, names))
@@ -131,7 +131,7 @@ impl<'a> Lowerer<'a> {
             .collect()
     }
 
-    fn native_default(&mut self, field: &'a ast::FieldDefinition) -> Option<Term> {
+    fn native_default(&mut self, field: &ast::FieldDefinition) -> Option<Term> {
         let default = field.default.as_ref()?;
         let value = self.constant(default).cloned();
         if value.is_none() {

@@ -102,6 +102,14 @@ mod tests {
     }
 
     #[test]
+    fn what_hardly_shrinks_is_compressed_whole() {
+        let noise = std::iter::successors(Some(1_u64), |x| Some(x.wrapping_mul(6_364_136_223_846_793_005) + 1));
+        let term = Term::binary(noise.map(|x| (x >> 57) as u8).take(200_000).collect::<Vec<_>>());
+        let bytes = compress(encode(&term));
+        assert_eq!((bytes[1], decode(&bytes)), (tag::COMPRESSED, Ok(term)));
+    }
+
+    #[test]
     fn lengths_beyond_the_input_are_refused() {
         for tag in [tag::LIST, tag::LARGE_TUPLE, tag::MAP, tag::BINARY, tag::LARGE_BIG] {
             assert_eq!(decode(&[131, tag, 255, 255, 255, 255, 0]).unwrap_err().fault, Fault::Truncated);

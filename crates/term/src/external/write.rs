@@ -80,6 +80,25 @@ impl Writer {
         }
     }
 
+    /// `{First, Second}`, at its quickest for a line and a column.
+    #[doc(hidden)]
+    #[inline]
+    pub fn pair(&mut self, first: u32, second: u32) {
+        use tag::{INTEGER, SMALL_INTEGER, SMALL_TUPLE};
+        match (first.to_be_bytes(), u8::try_from(second)) {
+            ([0, 0, 0, first], Ok(second)) => self.raw(&[SMALL_TUPLE, 2, SMALL_INTEGER, first, SMALL_INTEGER, second]),
+            ([0, a, b, c], Ok(second)) => self.raw(&[SMALL_TUPLE, 2, INTEGER, 0, a, b, c, SMALL_INTEGER, second]),
+            _ => self.wide_pair(first, second),
+        }
+    }
+
+    #[cold]
+    fn wide_pair(&mut self, first: u32, second: u32) {
+        self.tuple_header(2);
+        self.integer(first.into());
+        self.integer(second.into());
+    }
+
     /// A float.
     pub fn float(&mut self, value: f64) {
         self.bytes.push(tag::NEW_FLOAT);

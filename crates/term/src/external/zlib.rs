@@ -7,6 +7,9 @@ use libdeflater::{CompressionLvl, Compressor, Decompressor};
 /// Deflate cannot expand a stream more than this, so a larger claimed size is false.
 const MAX_EXPANSION: usize = 1032;
 
+/// Short texts shrink less, so the first attempt to compress has this many bytes more.
+const SPARE: usize = 32 << 10;
+
 thread_local! {
     /// Level 1 is twice as fast as the default, for 7% more bytes.
     static COMPRESSOR: RefCell<Compressor> = RefCell::new(Compressor::new(CompressionLvl::new(1).unwrap_or_default()));
@@ -16,8 +19,14 @@ thread_local! {
 pub fn deflate_into(data: &[u8], out: &mut Vec<u8>) {
     COMPRESSOR.with_borrow_mut(|compressor| {
         let start = out.len();
-        out.resize(start + compressor.zlib_compress_bound(data.len()), 0);
-        let written = compressor.zlib_compress(data, &mut out[start..]).expect("room for the worst case");
+        // The room has to be cleared first, and most terms shrink to a quarter.
+        let worst = compressor.zlib_compress_bound(data.len());
+        let mut attempt = |room: usize| {
+            out.resize(start + room, 0);
+            compressor.zlib_compress(data, &mut out[start..])
+        };
+        let written =
+            attempt(worst.min(worst / 3 + SPARE)).or_else(|_| attempt(worst)).expect("room for the worst case");
         out.truncate(start + written);
     });
 }
