@@ -12,6 +12,9 @@ use crate::validate::Violation;
 
 /// How many float registers the JITs have. The loader takes 1,024.
 pub const FLOAT_REGISTERS: u16 = 128;
+/// The 32-bit loader takes this number, as the label of a `bs_create_bin`, for the type of a string segment.
+#[doc(hidden)]
+pub const MISREAD_LABEL: u32 = 9;
 /// The ARM64 JIT's branches reach 32 KB within one instruction.
 const MAX_MATCH_COMMANDS: usize = 64;
 const MAX_COMPARED_BITS: u64 = 31;
@@ -73,6 +76,10 @@ fn exceeded(
         }
         (Bif2, &[_, Operand::Import(mfa), ..]) if mfa.function == atom!("min") || mfa.function == atom!("max") => {
             (!before.heap_test_since_label, "without a test of the heap, the x86-64 JIT may overwrite its last word")
+        }
+        // Labels are numbered within the function here, so any of these may become that one.
+        (BsCreateBin, &[Operand::Label(label), ..]) => {
+            ((1..=MISREAD_LABEL).contains(&label.0), "the 32-bit loader overwrites its destination if its label is 9")
         }
         (CallFun2, &[_, _, fun]) => {
             (!matches!(register(fun), Some(Register::X(_))), "OTP's beam_trim takes only a fun in an X register")

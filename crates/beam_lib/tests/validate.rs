@@ -103,6 +103,11 @@ fn operands_stay_within_what_every_vm_handles() {
     assert_refused(&matching(&["{skip,1}"; 65].join(",")), "across this many commands");
     let mixed = "{select_val,{x,0},{f,1},{list,[{atom,a},{f,1},{integer,1},{f,1}]}}.";
     assert_refused(mixed, "all atoms or all integers");
+    let max = "{bif,max,{f,0},[{x,0},nil],{x,0}}. return.";
+    assert_refused(max, "may overwrite its last word");
+    assert_eq!(verdict(&format!("{{test_heap,1,1}}. {max}")), "valid");
+    let byte = "{bs_create_bin,{f,1},0,1,1,{x,0},{list,[{atom,integer},0,1,nil,{x,0},{integer,8}]}}. return.";
+    assert_refused(byte, "if its label is 9");
 }
 
 #[test]

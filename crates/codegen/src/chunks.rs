@@ -8,6 +8,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use beam_lib::code::{self, Label, Opcode, Operand as Arg, RegisterType};
+use beam_lib::limits::MISREAD_LABEL;
 use lower::ops::Line;
 use rustc_hash::{FxHashMap, FxHasher};
 use ssa::Pass;
@@ -317,7 +318,10 @@ impl Code {
             }
         }
         numbers[..3].copy_from_slice(&[0, 1, 2]);
-        let mut next = 3..;
+        let builds_in_guard = |&(opcode, span): &(Opcode, Span)| {
+            opcode == Opcode::BsCreateBin && self.operands[span.start as usize] != Arg::Label(Label::NONE)
+        };
+        let mut next = if self.instructions.iter().any(builds_in_guard) { MISREAD_LABEL + 1.. } else { 3.. };
         for chunk in &self.chunks[1..] {
             let number = &mut numbers[chunk.label.0 as usize];
             *number = if *number == 0 { 0 } else { next.next().unwrap_or(0) };
