@@ -267,3 +267,15 @@ fn the_columns_of_a_trace_line_up() {
     let columns = |line: &str| (line.find("  0"), line.find('•'));
     assert!(trace.lines().all(|line| columns(line) == columns(&trace)), "{trace}");
 }
+
+#[test]
+fn what_is_plain_ebnf_is_not_read_as_a_textbook() {
+    for (text, input, tree) in [
+        ("<s> ::= ( <n> <n> ) <n>\n<n> ::= NUMBER", "1 2 3", "(1 2 3)"),
+        ("s -> n, n * # numbers\nn -> NUMBER", "1 2 3", "(1 2 3)"),
+        ("<s> ::= n n; n ::= NUMBER", "1 2", "(1 2)"),
+        ("s = [a-b] 'x'\na-b = 'y'", "y x", "(y x)"),
+    ] {
+        assert_eq!(parse(&bnf(text), input), tree);
+    }
+}

@@ -47,9 +47,13 @@ impl Grammar {
     /// # Errors
     /// A syntax error, or each undefined and non-terminating symbol; followed by the warnings.
     pub fn from_bnf(text: &str) -> Result<Grammar, Vec<Problem>> {
+        // Textbook notation is only for what has no meaning as plain EBNF.
+        if let Some(Ok(grammar)) = tokens::scan_plain(text).map(|tokens| Grammar::from_words(Ok(tokens))) {
+            return Ok(grammar);
+        }
         let quoted = || Grammar::from_words(tokens::scan(text));
         match tokens::scan_unquoted(text) {
-            // The marks that end rules in other dialects would be terminals.
+            // With ranges, the marks that end rules in other dialects would be terminals.
             Some(tokens) if text.trim_end().ends_with([';', '.']) => quoted().or_else(|_| Grammar::from_words(tokens)),
             Some(tokens) => Grammar::from_words(tokens),
             None => quoted(),

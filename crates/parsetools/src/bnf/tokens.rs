@@ -34,22 +34,33 @@ const COMMENTS: [(&str, &str); 5] = [("(*", "*)"), ("/*", "*/"), ("//", "\n"), (
 const QUOTES: [(&[char], &[char]); 4] =
     [(&['"'], &['"']), (&['\''], &['\'']), (&['“', '”', '„'], &['”', '“', '"']), (&['‘', '’', '`'], &['’', '\'', '`'])];
 
+/// The words of a grammar that is written without ranges, so that `[a-b]` is an optional `a-b`.
+pub(super) fn scan_plain(text: &str) -> Option<Vec<Token<'_>>> {
+    let tokens = words(text, |_| None, |first, text, _| word(first, text)).ok()?;
+    tokens.iter().all(|token| token.kind != Kind::Ellipsis).then_some(tokens)
+}
+
 pub(super) fn scan(text: &str) -> Result<Vec<Token<'_>>, Box<Problem>> {
-    textbook::expand_ranges(words(text, |first, text, _| word(first, text))?)
+    textbook::expand_ranges(words(text, character_class, |first, text, _| word(first, text))?)
 }
 
 /// The words of a grammar whose terminals have no quotes, if it looks like one: with `<names>` or arrows.
 pub(super) fn scan_unquoted(text: &str) -> Option<Result<Vec<Token<'_>>, Box<Problem>>> {
-    let tokens = words(text, unquoted_word).ok()?;
+    let tokens = words(text, character_class, unquoted_word).ok()?;
     let [head, define, ..] = &tokens[..] else { return None };
     let is_textbook = head.text.starts_with(['<', '⟨']) || ["->", "→", "⟶"].contains(&define.text);
     (is_textbook && define.kind == Kind::Define).then(|| textbook::expand_ranges(tokens).map(textbook::find_terminals))
 }
 
 type Word = Result<(Option<Kind>, usize), String>;
+type Class<'a> = Option<(Vec<(Kind, &'a str)>, usize)>;
 
 /// `word` is also given the words that stand before it on its line.
-fn words(text: &str, word: impl Fn(char, &str, &[Token]) -> Word) -> Result<Vec<Token<'_>>, Box<Problem>> {
+fn words(
+    text: &str,
+    class: fn(&str) -> Class<'_>,
+    word: impl Fn(char, &str, &[Token]) -> Word,
+) -> Result<Vec<Token<'_>>, Box<Problem>> {
     let mut line_start = 0;
     let (mut tokens, mut offsets, mut rest) = (Vec::new(), Offsets::new(text), text);
     loop {
@@ -61,7 +72,7 @@ fn words(text: &str, word: impl Fn(char, &str, &[Token]) -> Word) -> Result<Vec<
             return Ok(tokens);
         };
         line_start = if starts_line { tokens.len() } else { line_start };
-        if let Some((ranges, length)) = character_class(start) {
+        if let Some((ranges, length)) = class(start) {
             tokens.extend(ranges.into_iter().map(|(kind, text)| Token { kind, text, at, follows_space, starts_line }));
             rest = &start[length..];
             continue;
@@ -143,7 +154,7 @@ fn unquoted_word(first: char, text: &str, before: &[Token]) -> Word {
 }
 
 /// `[a-z0-9_]` as a group of ranges, and its length.
-fn character_class(text: &str) -> Option<(Vec<(Kind, &str)>, usize)> {
+fn character_class(text: &str) -> Class<'_> {
     let inside = text.strip_prefix('[')?.split(|sign: char| !sign.is_alphanumeric() && !"-_".contains(sign)).next()?;
     let (signs, mut words) = (inside.chars().collect::<Vec<_>>(), Vec::new());
     let (mut rest, literal) = (&signs[..], |sign: &char| (Kind::Literal(sign.to_string()), inside));
