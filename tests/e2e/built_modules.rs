@@ -119,7 +119,7 @@ fn a_builder_takes_specs_records_and_types() -> Result<(), Box<dyn std::error::E
     builder.add_attribute("-record(p, {x = 2 :: size()}).")?;
 
     let (sandbox, compiled) = (Sandbox::new(), builder.compile()?);
-    assert_eq!((&compiled.warnings[..], compiled.save().unwrap_err().code), (&[][..], "no_output"));
+    assert_eq!((&compiled.warnings[..], compiled.save()), (&[][..], Ok(())));
     compiled.save_in(sandbox.path(""))?;
     assert_eq!(sandbox.eval("m:f()"), "2");
     assert!(compile::erl_pp::forms(&builder.to_forms()).contains("-spec f() -> size()."));

@@ -63,6 +63,8 @@ impl Failure {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Context {
     pub source: PathBuf,
+    /// Whether the module came from that file, and not from text or forms.
+    pub is_file: bool,
     /// The options that its `-compile` attributes added.
     pub directives: Vec<Term>,
 }

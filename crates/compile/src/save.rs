@@ -1,5 +1,6 @@
 //! Writing results to disk, where erlc would, and never over a file that they were made from.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, io};
@@ -85,11 +86,15 @@ impl Saver {
 impl Compiled {
     /// Writes the files that erlc would write, unless one of them is the module's source or a header.
     ///
-    /// A module from text or forms has no file of its own, so this fails; [`save_in`](Self::save_in) is for those.
+    /// A module from text or forms has no file of its own, so this only warns on standard error;
+    /// [`save_in`](Self::save_in) is for those.
     pub fn save(&self) -> Result<(), Box<Problem>> {
-        if self.path.is_none() && self.side_effect.is_none() && self.is_beam_file() {
-            let message = format!("module {} has no file to be saved in; name a folder with `save_in`", self.module);
-            return Err(Problem::error("no_output", message).into());
+        if self.path.is_none() && !self.context.is_file && self.is_beam_file() {
+            let module = self.module;
+            _ = writeln!(
+                io::stderr(),
+                "Warning: module {module} has no file to be saved in; name a folder with `save_in`"
+            );
         }
         Saver::default().save_compiled(self)
     }

@@ -194,8 +194,8 @@ impl<'a> Unit<'a> {
         let module = self.module();
         let stale = self.destination("beam").filter(|_| makes_beam_file);
         let warnings_as_errors = !self.warnings.is_empty() && self.has(CompileOption::WarningsAsErrors);
-        let Unit { errors, warnings, log, inputs, side_effect, result, source, directives, .. } = self;
-        let context = Context { source, directives };
+        let Unit { errors, warnings, log, inputs, side_effect, result, source, directives, is_file, .. } = self;
+        let context = Context { source, is_file, directives };
         match result {
             Some(Output { path, bytes }) if errors.is_empty() && !warnings_as_errors => {
                 Ok(Compiled { module, bytes, path, side_effect, warnings, log, inputs, context })
