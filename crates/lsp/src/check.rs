@@ -160,6 +160,19 @@ pub(crate) fn harm(resolver: &Resolver, module: &File, drafts: &[Arc<File>]) -> 
     new.into_iter().next()
 }
 
+/// The behaviour of a module that has this as an optional callback. No compiler would miss it.
+pub(crate) fn optional_caller(resolver: &Resolver, module: &File, function: Name) -> Option<Atom> {
+    let (files, settings, outline) = (resolver.files, &resolver.projects.settings, module.outline());
+    let context = &resolver.projects.context(&module.path, files);
+    let (environment, wanted) =
+        (Unsaved { files, settings, context, module, drafts: &[] }, Term::from(function.function_name()?));
+    let attributes = outline.attributes.iter().filter(|(name, _)| ["behaviour", "behavior"].contains(&name.as_str()));
+    let mut behaviours = attributes.flat_map(|&(_, span)| outline.mentions_in(span)).map(|mention| mention.name.atom);
+    behaviours.find(|&behaviour| {
+        environment.behaviour_info(behaviour).is_some_and(|[_, optional]| optional.elements().any(|it| *it == wanted))
+    })
+}
+
 /// A header means what it does in a module that includes it: an open one, or else the first, or else an empty one.
 fn header(resolver: &Resolver, file: &Arc<File>) -> Checked {
     let includers = resolver.includers(file);

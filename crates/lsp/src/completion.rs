@@ -46,7 +46,11 @@ impl Completer<'_> {
                 self.visible(Kind::Macro);
                 PREDEFINED_MACROS.iter().for_each(|name| self.add(Name::plain(Kind::Macro, Atom::new(name)), None, 1));
             }
-            (Some((kind, Some(module), _)), _) => self.exported(module, kind, |_| true),
+            (Some((kind, Some(module), _)), _) => {
+                for module in self.resolver.values(module, &self.file) {
+                    self.exported(module, kind, |_| true);
+                }
+            }
             (Some((kind @ (Kind::Record | Kind::Field(_)), _, Role::Use | Role::Guess)), _) => self.visible(kind),
             (Some((kind, _, Role::Export | Role::Use)), None) => self.visible(kind),
             (Some((Kind::Function | Kind::Type, ..)), Some(surroundings)) if surroundings.is_qualified => {

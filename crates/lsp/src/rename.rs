@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use compile::CompileOption;
 use erl_scan::TokenKind as T;
 use lsp_types::{Range, RenameParams, TextDocumentPositionParams, TextEdit, WorkspaceEdit};
 use rustc_hash::FxHashSet;
 use term::Atom;
 
-use crate::check::harm;
+use crate::check::{harm, optional_caller};
 use crate::files::File;
 use crate::outline::{Arity, Kind, Mention, Name, Role};
 use crate::resolve::{Reference, Resolver, Symbol, Target};
@@ -51,6 +52,11 @@ fn subject(resolver: &Resolver, file: &Arc<File>, mention: &Mention) -> Refusabl
         check_own(resolver, file, name)?;
         if file.text().get(definition.span).starts_with('?') {
             return Err(format!("{name} gets its name from a macro"));
+        }
+        if name.kind == Kind::Function
+            && let Some(behaviour) = optional_caller(resolver, file, name)
+        {
+            return Err(format!("{name} is a callback of the behaviour {behaviour}"));
         }
     }
     match name.kind {
@@ -132,9 +138,29 @@ fn check_free(resolver: &Resolver, reference: &Reference, new: Name) -> Refusabl
     // What a header defines must not clash in any module that includes it.
     let is_shared = mention.role == Role::Definition && file.has_extension("hrl");
     let users = if is_shared { resolver.includers(file).to_vec() } else { Vec::new() };
+    if new.kind == Kind::Macro {
+        [file].into_iter().chain(&users).try_for_each(|file| check_macro(resolver, file, mention.name, new))?;
+    }
     match [file].into_iter().chain(&users).find_map(|file| resolver.targets(file, &renamed).pop()) {
         Some(other) => Err(format!("{} is already defined, in {}", other.definition.name, other.file.path.display())),
         None if resolver.is_built_in(new) => Err(format!("{new} is built in")),
+        None => Ok(()),
+    }
+}
+
+/// Refuses what would switch to another branch of an `-ifdef`, where the code may compile just as well.
+fn check_macro(resolver: &Resolver, file: &Arc<File>, old: Name, new: Name) -> Refusable<()> {
+    let context = resolver.projects.context(&file.path, resolver.files);
+    let is_given = |name: &Name| {
+        let mut options = resolver.projects.settings.options.iter().chain(&context.options);
+        options.any(|option| matches!(option, CompileOption::Define(atom, _) if *atom == name.atom))
+    };
+    if let Some(name) = [old, new].into_iter().find(is_given) {
+        return Err(format!("{} is defined in the project's options", name.spelling()));
+    }
+    let tested = Name { arity: Arity::Any, ..new };
+    match resolver.scope(file).iter().find(|file| file.outline().mentions.iter().any(|it| it.name == tested)) {
+        Some(file) => Err(format!("{tested} is already tested for, in {}", file.path.display())),
         None => Ok(()),
     }
 }

@@ -110,13 +110,25 @@ impl<'a> Resolver<'a> {
         let look_up = |name: Name| match (name.kind, module) {
             (Kind::Variable(_), _) => bindings(file, mention),
             (Kind::Module, _) if file.outline().module != Some(name.atom) => self.in_module(name.atom, file, name),
-            (_, Some(module)) => self.in_module(module, file, name),
+            (_, Some(module)) => {
+                self.values(module, file).into_iter().flat_map(|module| self.in_module(module, file, name)).collect()
+            }
             _ => self.unqualified(file, name, role != Role::Guess),
         };
         match look_up(name) {
             none if none.is_empty() && role == Role::InMacro => look_up(Name { kind: Kind::Type, ..name }),
             found => found,
         }
+    }
+
+    /// The modules that a [`Mention::module`] may be: itself, or the values of its macro in the file and its headers.
+    pub fn values(&self, module: Atom, file: &Arc<File>) -> Vec<Atom> {
+        let Some(name) = module.as_str().strip_prefix('?').map(Atom::new) else { return vec![module] };
+        let scope = self.scope(file);
+        let defined = scope.iter().filter_map(|file| file.outline().constants.get(&name)).flatten();
+        let resolved = |&value: &Atom| if value.as_str() == "?MODULE" { file.outline().module } else { Some(value) };
+        let mut seen = FxHashSet::default();
+        defined.filter_map(resolved).filter(|&value| seen.insert(value)).collect()
     }
 
     fn in_module(&self, module: Atom, near: &File, name: Name) -> Vec<Target> {

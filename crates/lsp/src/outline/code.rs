@@ -9,6 +9,22 @@ use super::tokens::{Form, Part};
 use super::variables::{Branches, Mark, Variables};
 use super::{Arity, Kind, Mention, Name, Outline, Role, Surroundings};
 
+/// The functions of `erlang`, `proc_lib` and `timer` whose arguments name a module and a function.
+const TAKE_FUNCTIONS: [&str; 12] = [
+    "apply",
+    "apply_after",
+    "apply_interval",
+    "apply_repeatedly",
+    "function_exported",
+    "hibernate",
+    "spawn",
+    "spawn_link",
+    "spawn_monitor",
+    "spawn_opt",
+    "spawn_request",
+    "tc",
+];
+
 #[derive(Clone, Copy)]
 pub(super) enum Mode {
     /// An expression, or a pattern that may use the variables around it.
@@ -61,6 +77,16 @@ impl Code<'_> {
             T::Question => Some((*self.constants.get(&self.form.word(index + 1)?)?, index + 2)),
             _ => None,
         }
+    }
+
+    /// The module that an atom or a macro names, as a [`Mention`] has it, and the position after it.
+    fn module(&self, index: usize) -> Option<(Atom, usize)> {
+        let Some(name) = self.form.word(index + 1).filter(|_| self.form.kind(index) == T::Question) else {
+            return self.constant(index);
+        };
+        let has_one_value = self.outline.constants.get(&name).is_none_or(|values| values.len() == 1);
+        let known = self.constant(index).filter(|_| has_one_value);
+        known.or_else(|| Some((Atom::new(&format!("?{}", name.as_str())), index + 2)))
     }
 
     /// Items with commas between them.
@@ -156,17 +182,29 @@ impl Code<'_> {
         }
     }
 
+    /// Whether the call that these are the arguments of is one of OTP's that take a module and a function.
+    fn takes_function(&self, arguments: &Part) -> bool {
+        let name = |back: usize| self.form.atom(arguments.start.wrapping_sub(back)).map_or("", Atom::as_str);
+        self.form.kind(arguments.start - 1) == T::OpenParen
+            && (TAKE_FUNCTIONS.contains(&name(2)) || ["rpc", "erpc"].contains(&name(4)))
+    }
+
     /// `Module, function, [Arguments]` in a tuple or among arguments, as in `spawn/3` and in child specifications.
     fn guess_functions(&mut self, part: Part) {
         let form = self.form;
-        for item in form.items(part) {
-            if let Some((module, comma)) = self.constant(item.start).filter(|&(_, end)| end == item.end)
-                && let Some(atom) = form.atom(comma + 1)
-                && [0, 2, 3].map(|ahead| form.kind(comma + ahead)) == [T::Comma, T::Comma, T::OpenBracket]
-                && matches!(form.kind(form.after(comma + 3)), T::Comma | T::CloseParen | T::CloseBrace)
-                && form.find(form.inside(comma + 3), |kind| matches!(kind, T::Bar | T::DoubleBar)).is_none()
+        for item in form.items(part.clone()) {
+            let (comma, last) = (item.end, item.end + 3);
+            if let (T::Comma, Some(atom), T::Comma) = (form.kind(comma), form.atom(comma + 1), form.kind(comma + 2))
+                && let Some((module, _)) = self.module(item.start).filter(|&(_, end)| end == comma)
             {
-                let arity = Arity::of(form.items(form.inside(comma + 3)).count());
+                let is_alone = matches!(form.kind(form.after(last)), T::Comma | T::CloseParen | T::CloseBrace);
+                let is_open = || form.find(form.inside(last), |kind| matches!(kind, T::Bar | T::DoubleBar)).is_some();
+                let arity = match form.kind(last) {
+                    T::OpenBracket if is_alone && !is_open() => Arity::of(form.items(form.inside(last)).count()),
+                    _ if !self.takes_function(&part) => continue,
+                    T::Integer(arity) if is_alone => Arity::of(arity as usize),
+                    _ => Arity::Any,
+                };
                 self.mention(comma + 1, Name { kind: Kind::Function, atom, arity }, Some(module), Role::Guess);
             }
         }
@@ -180,8 +218,8 @@ impl Code<'_> {
             return index + 1;
         }
         self.use_macro(index);
-        let module = self.constants.get(&atom).copied();
-        module.and_then(|module| self.remote_call(module, index + 2, mode)).unwrap_or(index + 2)
+        let module = (self.form.kind(index + 2) == T::Colon).then(|| self.module(index)).flatten();
+        module.and_then(|(module, _)| self.remote_call(module, index + 2, mode)).unwrap_or(index + 2)
     }
 
     /// Mentions the macro, if there is one at this position.
@@ -194,7 +232,7 @@ impl Code<'_> {
     /// `name/1` or `module:name/1`, after `fun`.
     fn named_function(&mut self, start: usize) -> usize {
         let form = self.form;
-        let qualified = self.constant(start).filter(|&(_, colon)| form.kind(colon) == T::Colon);
+        let qualified = self.module(start).filter(|&(_, colon)| form.kind(colon) == T::Colon);
         let index = qualified.map_or(start, |(_, colon)| colon + 1);
         let Some(atom) = form.atom(index) else { return start };
         let arity = match (form.kind(index + 1), form.kind(index + 2)) {

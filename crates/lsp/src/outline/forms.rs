@@ -222,6 +222,7 @@ impl Reader {
         let constant = self.code(form).constant(body.start).filter(|&(_, end)| end == part.end);
         if let Some((value, _)) = constant.filter(|_| name.arity == Arity::None) {
             self.constants.insert(atom, value);
+            self.outline.constants.entry(atom).or_default().push(value);
         }
         let opener = body.start + 1;
         if form.kind(opener) == T::OpenParen && form.kind(form.after(opener)) == T::Arrow {

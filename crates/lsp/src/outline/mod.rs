@@ -66,7 +66,7 @@ pub(crate) enum Role {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mention {
     pub name: Name,
-    /// The other module that it is qualified with.
+    /// The other module that it is qualified with, or `'?NAME'` for a macro that has no one value in this file.
     pub module: Option<Atom>,
     pub span: Span,
     pub role: Role,
@@ -98,6 +98,8 @@ pub(crate) struct Outline {
     /// The positions in `definitions`.
     by_atom: FxHashMap<Atom, SmallVec<[u32; 2]>>,
     pub includes: Vec<Include>,
+    /// The atoms that each macro is defined as.
+    pub constants: FxHashMap<Atom, SmallVec<[Atom; 1]>>,
     pub specs: Vec<(Name, Span)>,
     pub exports: Vec<Name>,
     pub exports_all: bool,

@@ -191,6 +191,40 @@ fn a_rename_that_the_compiler_would_object_to_is_refused() {
 }
 
 #[test]
+fn a_rename_reaches_calls_that_no_compiler_checks() {
+    let user = "-module(u).\n-include(\"h.hrl\").\n-ifndef(TEST).\n-define(N, m).\n-else.\n-define(N, mock).\n-endif.
+a() -> {?M:f(), fun ?M:f/0, ?N:f()}.
+b(A) -> {spawn(m, f, A), erlang:function_exported(m, f, 0), gen_server:call(m, f, A)}.";
+    let module = "-module(m).\n-export([f/0]).\nf() -> ok.";
+    let mut editor = Editor::with(&[("h.hrl", "-define(M, m)."), ("m.erl", module), ("u.erl", user)]);
+    assert_snapshot!(editor.rename("m.erl", "¦f()", "g"), @r"
+    -export([g/0]).
+    g() -> ok.
+    a() -> {?M:g(), fun ?M:g/0, ?N:g()}.
+    b(A) -> {spawn(m, g, A), erlang:function_exported(m, g, 0), gen_server:call(m, f, A)}.
+    ");
+}
+
+#[test]
+fn a_rename_that_would_silently_change_what_runs_is_refused() {
+    let module =
+        "-module(m).\n-behaviour(b).\n-export([stop/0]).\n-define(A, 1).\n-ifndef(SIZE).\n-define(SIZE, 1).\n-endif.
+-ifdef(DEBUG).\n-endif.\nstop() -> ?A + ?SIZE.";
+    let mut editor = Editor::with(&[
+        ("rebar.config", "{erl_opts, [{d, 'SIZE', 2}]}."),
+        ("src/a.app.src", "{application, a, []}."),
+        ("src/b.erl", "-module(b).\n-callback stop() -> 1.\n-optional_callbacks([stop/0])."),
+        ("src/m.erl", module),
+    ]);
+    let attempts = [("¦stop()", "halt_it"), ("?¦A", "DEBUG"), ("?¦SIZE", "LENGTH")];
+    assert_snapshot!(attempts.map(|(spot, new)| editor.rename("src/m.erl", spot, new)).join("\n"), @r"
+    stop/0 is a callback of the behaviour b
+    DEBUG is already tested for, in src/m.erl
+    SIZE is defined in the project's options
+    ");
+}
+
+#[test]
 fn hover_shows_the_spec_and_the_documentation() {
     let mut editor = project();
     let mut hover = |spot| editor.at("hover", SHOP, spot)["contents"]["value"].as_str().unwrap().to_owned();
