@@ -36,32 +36,39 @@ pub(crate) fn fuse(first: Instruction, second: Instruction) -> bool {
     }
 }
 
-/// Whether two instructions are copies whose order does not matter.
+/// Whether two instructions are moves whose order does not matter.
 fn commute(first: Instruction, second: Instruction) -> bool {
-    let ends = |instruction: Instruction| match instruction {
-        (Opcode::Move, &[from, to]) | (Opcode::GetTupleElement, &[from, _, to]) => Some((from, to)),
-        _ => None,
-    };
-    ends(first).zip(ends(second)).is_some_and(|((a, to_a), (b, to_b))| to_a != b && to_b != a && to_a != to_b)
+    matches!((first, second), ((Opcode::Move, &[a, to_a]), (Opcode::Move, &[b, to_b])) if to_a != b && to_b != a && to_a != to_b)
 }
 
-/// Parts the pairs that another order can part.
+/// Parts the pairs that another order can part. A listing's annotations make no difference to that.
 pub(crate) fn reorder(code: &mut [(Opcode, Span)], operands: &[Arg]) {
     for second in 1..code.len() {
-        let (first, opcode) = (second - 1, code[second].0);
-        let at = |index: usize| (code[index].0, &operands[code[index].1.range()]);
-        if code[first].0 != opcode || !fuse(at(first), at(second)) {
-            continue;
-        }
-        let can_go_between = |&later: &usize| {
-            !fuse(at(first), at(later)) && (second..later).all(|passed| commute(at(passed), at(later)))
-        };
-        if let Some(later) = (second + 1..code.len().min(second + WINDOW)).find(can_go_between) {
-            code[second..=later].rotate_right(1);
-        } else if first > 0 && commute(at(first - 1), at(first)) && !fuse(at(first - 1), at(second)) {
-            code.swap(first - 1, first);
-        } else if opcode == Opcode::GetTupleElement && commute(at(first), at(second)) {
-            code.swap(first, second);
+        let (first, at) = (second - 1, |index: usize| (code[index].0, &operands[code[index].1.range()]));
+        match (code[first].0, code[second].0) {
+            (Opcode::Move, Opcode::Move) if fuse(at(first), at(second)) => {
+                let can_go_between = |&later: &usize| {
+                    !fuse(at(first), at(later)) && (second..later).all(|passed| commute(at(passed), at(later)))
+                };
+                if let Some(later) = (second + 1..code.len().min(second + WINDOW)).find(can_go_between) {
+                    code[second..=later].rotate_right(1);
+                } else if first > 0 && commute(at(first - 1), at(first)) && !fuse(at(first - 1), at(second)) {
+                    code.swap(first - 1, first);
+                }
+            }
+            // Elements are fused only in ascending order. The read that overwrites the tuple must stay last.
+            (Opcode::GetTupleElement, Opcode::GetTupleElement)
+                if fuse(at(first), at(second)) && at(second).1[0] != at(second).1[2] =>
+            {
+                code.swap(first, second)
+            }
+            // What is said of the tuple for the second read holds before the first.
+            (Opcode::GetTupleElement, Opcode::Annotation)
+                if second + 1 < code.len() && fuse(at(first), at(second + 1)) =>
+            {
+                code.swap(first, second)
+            }
+            _ => {}
         }
     }
 }
