@@ -3,6 +3,7 @@
 //! Each frame is a 32-bit length and that many bytes. The first has what the module needs to start.
 //! The rest are requests and replies: a 64-bit id, then a term. Replies come in any order.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command};
@@ -121,6 +122,11 @@ impl Helper {
     fn spawn(mut command: Command, start: &Term, boot_file: Option<TempPath>) -> Result<Helper, HelperError> {
         command.args("+sbwt none +sbwtdcpu none +sbwtdio none +fnu +B +P 65536 +Q 1024".split(' '));
         command.env("ERL_CRASH_DUMP_SECONDS", "0");
+        // These follow ours, and a `-noshell` among them would have the VM read the requests as its input.
+        if let Some(mut last) = env::var_os("ERL_ZFLAGS").or(env::var_os("ERL_FLAGS").map(|_| OsString::new())) {
+            last.push(" -noinput");
+            command.env("ERL_ZFLAGS", last);
+        }
         let (vm, mut requests, replies) = channel::spawn(command)?;
 
         // If the VM has already gone, the first request finds out.

@@ -140,7 +140,12 @@ impl<'a> Simplifier<'a, '_> {
 
     /// `Pattern = Subject` or `Pattern ?= Subject`. To erlc, the rest of the body is that of the clause.
     fn match_expr(&mut self, case: &'a Case<'a>, var: Var, subject: Expr<'a>, need: Need) -> Value<'a> {
-        let Value { code, known } = self.subject(subject, Known::MayFail);
+        // Where the value of the match is used, erlc binds the call first, and so inlines a fun that is applied there.
+        let applies_fun = matches!(subject.bare(), Expr::Apply((_, Op::Call(Callee::Fun)), [fun, ..]) if matches!(fun.bare(), Expr::Apply((_, Op::Closure(_)), _)));
+        let Value { code, known } = match (need, case.failure) {
+            (Need::Surely, Failure::Badmatch) if applies_fun => self.operand(subject, Need::Surely),
+            _ => self.subject(subject, Known::MayFail),
+        };
         self.learn(var, known);
         let is_boolean = (known.is_unknown() || subject.is_data()) && self.is_written_test(subject);
         let choice = self.clauses(Site { is_boolean, ..Site::at(case.at) }, &[known], case.clauses, need.of_parts());

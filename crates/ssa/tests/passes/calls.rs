@@ -371,3 +371,9 @@ fn a_clause_that_is_never_taken_does_not_hide_the_result() {
         assert_eq!(ssa(&source).matches("TailCall g(").count(), 2, "{source}");
     }
 }
+
+#[test]
+fn a_fun_that_is_applied_in_a_match_is_inlined_if_the_value_of_the_match_is_used() {
+    assert!(!ssa("f(X) -> ok = fun() -> m:g(X) end().").contains("-fun-"));
+    assert!(ssa("f(X) -> ok = fun() -> m:g(X) end(), m:h().").contains("-fun-"));
+}
