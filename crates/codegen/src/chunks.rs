@@ -171,7 +171,7 @@ impl Code {
     fn share(&mut self, enabled: bool) {
         let mut stand_ins: Vec<Label> = (0..self.labels).map(Label).collect();
         let mut chunks = std::mem::take(&mut self.chunks);
-        let mut has_stand_ins = false;
+        let (mut has_stand_ins, too_low) = (false, self.builds_in_guard().then_some(Code::FUNCTION_CLAUSE));
         for index in (0..chunks.len()).rev() {
             let (chunk, operands) = (&chunks[index], self.operands_of(&chunks[index]));
             if has_stand_ins {
@@ -185,7 +185,8 @@ impl Code {
             if index == 0 || receives || matches!(first, Some(Opcode::TryCase | Opcode::CatchEnd)) {
                 continue;
             }
-            let mut stand_in = self.final_jump(chunk).filter(|_| chunk.instructions.len() == 1);
+            let mut stand_in =
+                self.final_jump(chunk).filter(|&label| chunk.instructions.len() == 1 && Some(label) != too_low);
             if stand_in.is_none() && enabled {
                 let mut hasher = FxHasher::default();
                 for (opcode, operands) in self.real(chunk) {
@@ -307,6 +308,13 @@ impl Code {
         }
     }
 
+    /// Whether a `bs_create_bin` has a label, which must then be above [`MISREAD_LABEL`].
+    fn builds_in_guard(&self) -> bool {
+        self.instructions.iter().any(|&(opcode, span)| {
+            opcode == Opcode::BsCreateBin && self.operands[span.start as usize] != Arg::Label(Label::NONE)
+        })
+    }
+
     /// The final number of each label, or zero if nothing refers to it.
     fn number_labels(&self) -> Vec<u32> {
         let mut numbers = vec![0; self.labels as usize];
@@ -318,10 +326,7 @@ impl Code {
             }
         }
         numbers[..3].copy_from_slice(&[0, 1, 2]);
-        let builds_in_guard = |&(opcode, span): &(Opcode, Span)| {
-            opcode == Opcode::BsCreateBin && self.operands[span.start as usize] != Arg::Label(Label::NONE)
-        };
-        let mut next = if self.instructions.iter().any(builds_in_guard) { MISREAD_LABEL + 1.. } else { 3.. };
+        let mut next = if self.builds_in_guard() { MISREAD_LABEL + 1.. } else { 3.. };
         for chunk in &self.chunks[1..] {
             let number = &mut numbers[chunk.label.0 as usize];
             *number = if *number == 0 { 0 } else { next.next().unwrap_or(0) };
