@@ -1,7 +1,6 @@
 //! What can be known about a value: a set of kinds, with a little detail for some of them.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::num::NonZero;
 
 use lower::ops::{Test, TypeTest};
@@ -110,7 +109,7 @@ impl Choice {
 }
 
 /// A set of terms. Each detail describes only the members of its kind, and has its widest value if there are none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
     pub kinds: Kinds,
     /// What the size of a bitstring is a multiple of.
@@ -131,13 +130,6 @@ pub struct Type {
 }
 
 const _: () = assert!(size_of::<Type>() == 48);
-
-/// The details that mostly tell types apart.
-impl Hash for Type {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.kinds, self.symbol.or(self.tag), self.tuples, self.cells, self.range.min).hash(state)
-    }
-}
 
 pub(crate) fn gcd(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { gcd(b, a % b) }
