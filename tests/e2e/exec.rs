@@ -82,10 +82,31 @@ fn core_erlang_goes_to_otp_aloud_unless_that_is_forbidden() {
         "{stderr}"
     );
 
-    let Run { stdout, stderr, .. } =
-        with_main(&sandbox, &["--strict"], "compile:forms([{attribute, 1, module, a}], [dssa])");
-    assert_eq!(stdout, "error");
-    assert!(stderr.starts_with("ecc: a: --strict forbids falling back"), "{stderr}");
+    for options in ["dssa", "to_core", "to_core0, dialyzer", "to_core, dialyzer, to_pp"] {
+        let body = format!("compile:forms([{{attribute, 1, module, a}}], [{options}])");
+        let Run { stdout, stderr, .. } = with_main(&sandbox, &["--strict"], &body);
+        assert_eq!(stdout, "error");
+        assert!(stderr.starts_with("ecc: a: --strict forbids falling back"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_handler_of_times_gets_those_of_otps_passes() {
+    let body =
+        "Caller = self(), compile:forms([{attribute, 1, module, a}], [{time, fun(_, [_ | _]) -> Caller ! timed end}]),
+                receive Message -> Message after 0 -> none end";
+    let Run { stdout, stderr, .. } = with_main(&Sandbox::new(), &[], body);
+    assert!(stdout == "timed" && stderr.starts_with(&format!("ecc: a: {FALLS_BACK}: ")), "{stdout} {stderr}");
+}
+
+#[test]
+fn a_transform_whose_name_is_no_atom_is_an_error() {
+    let sandbox =
+        Sandbox::with(&[("a.erl", "-module(a)."), ("b.erl", "-module(b). -compile({parse_transform, \"m\"}).")]);
+    let body = "[Pass || {error, [{_, [{none, compile, {crash, Pass, badarg, _}}]}], []} <-
+                   [compile:file(a, [return, {parse_transform, 1}]), compile:file(b, [return]),
+                    compile:forms([{attribute, 1, module, a}], [return, {parse_transform, {m}}])]]";
+    assert_eq!(with_main(&sandbox, &["--strict"], body).ok(), "[transform_module,transform_module,transform_module]");
 }
 
 #[test]

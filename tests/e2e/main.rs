@@ -7,6 +7,7 @@ mod built_in_transforms;
 mod built_modules;
 mod command_line;
 mod diagnostics;
+mod dialyzer;
 mod documentation;
 mod editors;
 mod erlang_mk;

@@ -36,6 +36,8 @@ pub struct Returned {
     pub directives: Vec<Term>,
     /// The BEAM file that the call replaces, or removes if it fails.
     pub beam_file: Option<PathBuf>,
+    /// The forms, if `basic_validation` is what has stopped the passes.
+    pub validated: Option<Vec<Form>>,
 }
 
 impl Compiler<'_> {
@@ -114,6 +116,9 @@ impl Parsed<'_> {
             || unit.listing.is_some_and(|listing| listing.point < Point::Generated);
         let (module, directives) = ((!stops_early).then(|| unit.module()), unit.directives.clone());
         let beam_file = unit.destination("beam").filter(|_| makes_beam_file);
-        Returned { outcome: unit.into_outcome(makes_beam_file), module, value, output, directives, beam_file }
+        let is_validated = unit.has(BasicValidation) && unit.listing.is_none() && !passes::only_makedep(&unit);
+        let validated = is_validated.then(|| mem::take(&mut unit.forms));
+        let outcome = unit.into_outcome(makes_beam_file);
+        Returned { outcome, module, value, output, directives, beam_file, validated }
     }
 }

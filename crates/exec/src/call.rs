@@ -8,14 +8,15 @@ use std::path::Path;
 use beam_lib::listing::Listing;
 use compile::hosted::{Input, Returned};
 use compile::{Compiler, Options, Output, Parsed};
-use diagnostic::Problem;
+use diagnostic::{Location, Problem};
+use erl_parse::Directive;
 use erl_parse::abstract_format::{BadFormat, Decoded, decode_forms, write_forms};
 use erl_parse::ast::Form;
 use term::external::{self, DecodeError, Fault, Writer};
 use term::{Atom, Release, Term, atom};
 
-use crate::forms;
 use crate::vm::{Ask, Vm};
+use crate::{core, forms};
 
 /// Why a call has no result.
 enum Refusal {
@@ -59,11 +60,17 @@ pub(crate) fn reply(request: Vec<u8>, ask: Ask) -> Vec<u8> {
 
 fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
     let (request, input) = external::decode_prefix(&bytes)?;
-    let Some([vm, Term::Atom(kind), options, debug_info]) = request.as_tuple() else { return Err(unreadable()) };
+    let Some([vm, Term::Atom(kind), options, debug_info, is_dialyzers]) = request.as_tuple() else {
+        return Err(unreadable());
+    };
     let Some([release, name_encoding, features]) = vm.as_tuple() else { return Err(unreadable()) };
     let vm = Vm::new(ask, *name_encoding == atom!("latin1").into());
 
-    let mut options = Options::from_terms(options.elements());
+    let (mut options, wants_core) = if *is_dialyzers == true.into() {
+        core::options(options)
+    } else {
+        (Options::from_terms(options.elements()), false)
+    };
     let known = release.as_i64().and_then(|number| Release::from_number(number.try_into().ok()?));
     options.release = known.ok_or_else(|| Refusal::Unsupported(format!("ecc does not know OTP {release}")))?;
     options.preset_features = features.elements().filter_map(switch).collect();
@@ -72,7 +79,7 @@ fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
         "file" => Input::File(external::decode(input)?.to_text().ok_or_else(unreadable)?.into()),
         "forms" => Input::Forms(read_forms(input)?),
         "unchecked" => {
-            let forms = decoded(input)?.into_iter().filter_map(|form| forms::unchecked(form).transpose());
+            let forms = decoded(input)?.into_iter().filter_map(|form| forms::unchecked(form, wants_core).transpose());
             Input::Unchecked(forms.collect::<Result<_, _>>()?)
         }
         _ => {
@@ -80,16 +87,17 @@ fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
             Input::Listing(listing.map_err(|error| Refusal::Unsupported(error.message))?)
         }
     };
+    let is_file = matches!(input, Input::File(_));
     let is_vouched_for = matches!(input, Input::Unchecked(_) | Input::Listing(_));
     let debug_info = debug_info.as_binary().map(Vec::from);
     drop((request, bytes));
 
     let compiler = Compiler::new(&vm);
     let mut parsed = compiler.begin(input, &options, debug_info);
-    if !parsed.inputs().transforms.is_empty() {
+    if !parsed.inputs().transforms.is_empty() || is_file && names_no_module(parsed.forms(), &options) {
         transform(&mut parsed, ask)?;
     }
-    let returned = parsed.returned();
+    let mut returned = parsed.returned();
     if let Err(failure) = &returned.outcome {
         // OTP does not lint such code, so it may take what ecc's later passes do not.
         let rejection = failure.errors.iter().find(|error| is_vouched_for && error.reason.is_none());
@@ -97,7 +105,16 @@ fn compile(bytes: Vec<u8>, ask: Ask) -> Result<Term, Refusal> {
             return Err(Refusal::Unsupported(cause.message.clone()));
         }
     }
+    if wants_core {
+        core::translate(&mut returned, &options).map_err(Refusal::Unsupported)?;
+    }
     Ok(result(returned))
+}
+
+/// Whether a parse transform is asked for by what is no atom, which is for the VM to complain about.
+fn names_no_module(forms: &[Form], options: &Options) -> bool {
+    let given = options.terms().iter().flat_map(|option| Directive::all_in(Location::NONE, option));
+    given.chain(erl_parse::directives(forms)).filter_map(Directive::transform).any(|name| name.as_atom().is_none())
 }
 
 fn switch(feature: &Term) -> Option<(Atom, bool)> {
@@ -125,7 +142,7 @@ fn transform(parsed: &mut Parsed, ask: Ask) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn result(Returned { outcome, module, value, output, directives, beam_file }: Returned) -> Term {
+fn result(Returned { outcome, module, value, output, directives, beam_file, .. }: Returned) -> Term {
     let is_ok = outcome.is_ok();
     let (errors, warnings, log, outputs) = match outcome {
         Ok(compiled) => (Vec::new(), compiled.warnings, compiled.log, [compiled.side_effect, output]),
@@ -157,8 +174,10 @@ mod tests {
 
     /// The reply to a module with a behaviour, which the server must ask about.
     fn reply_with(ask: Ask) -> String {
-        let call =
-            ["{{29, utf8, []}, forms, [binary], none}", "[{attribute, 1, module, m}, {attribute, 1, behaviour, b}]"];
+        let call = [
+            "{{29, utf8, []}, forms, [binary], none, false}",
+            "[{attribute, 1, module, m}, {attribute, 1, behaviour, b}]",
+        ];
         let request = call.map(|part| external::encode(&compile::parse_term(part).unwrap())).concat();
         external::decode(&reply(request, ask)).unwrap().to_string()
     }

@@ -7,8 +7,8 @@ use erl_parse::abstract_format::{BadFormat, Decoded};
 use erl_parse::ast::{Attribute, Form, Spec};
 use term::{FunctionName, Term, atom};
 
-/// The form, unless it has no bearing on the module.
-pub(crate) fn unchecked(form: Decoded) -> Result<Option<Form>, BadFormat> {
+/// The form, unless it has no bearing on the module. Types have one only for dialyzer.
+pub(crate) fn unchecked(form: Decoded, keeps_types: bool) -> Result<Option<Form>, BadFormat> {
     let Decoded::Other(term) = &form else { return form.into_form().map(Some) };
     let (at, name, value) = match term.as_tuple() {
         Some([tag, at, Term::Atom(name), value]) if *tag == atom!("attribute").into() => (at, *name, value),
@@ -17,8 +17,9 @@ pub(crate) fn unchecked(form: Decoded) -> Result<Option<Form>, BadFormat> {
     };
     let attribute = match name.as_str() {
         "module" | "export" | "file" => return Form::from_term(term).map(Some),
-        "import" | "record" | "type" | "opaque" | "spec" => None,
-        "callback" => callback(value).map(Attribute::Callback),
+        "import" => None,
+        "record" | "type" | "opaque" | "spec" if !keeps_types => None,
+        "callback" if !keeps_types => callback(value).map(Attribute::Callback),
         _ => Some(Attribute::Other(name, value.clone())),
     };
     Ok(attribute.map(|attribute| Form::Attribute(Location::from_term(at), attribute)))

@@ -10,6 +10,7 @@
 //! ```
 
 mod call;
+mod core;
 mod fall_back;
 mod forms;
 mod server;

@@ -11,9 +11,10 @@ use term::{Release, Term, atom};
 
 use crate::fall_back::STRICT;
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     include_str!("../vm/v3_core.erl"),
     include_str!("../vm/ecc_exec.erl"),
+    include_str!("../vm/ecc_exec_core.erl"),
     include_str!("../vm/ecc_exec_opaque.erl"),
     include_str!("../vm/ecc_exec_otp.erl"),
     include_str!("../vm/ecc_exec_port.erl"),

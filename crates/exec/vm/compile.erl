@@ -11,7 +11,7 @@
 %% mix prunes the code path, so later on they might not be found.
 -spec load_companions() -> ok.
 load_companions() ->
-    Companions = [v3_core, ecc_exec, ecc_exec_opaque, ecc_exec_otp, ecc_exec_port, ecc_exec_result,
+    Companions = [v3_core, ecc_exec, ecc_exec_core, ecc_exec_opaque, ecc_exec_otp, ecc_exec_port, ecc_exec_result,
                   ecc_exec_transforms],
     _ = code:ensure_modules_loaded(Companions),
     ok.

@@ -34,7 +34,10 @@ forms(Input, Options) when length(Options) >= 0 ->
 -spec guarded(fun((#call{}) -> result()), #call{}) -> result().
 guarded(Compile, Call) ->
     try
-        Compile(Call)
+        case lists:keymember(time, 1, Call#call.options) of
+            true -> fall_back(Call, <<"the {time, Fun} option asks for the times of OTP's own passes">>);
+            false -> Compile(Call)
+        end
     catch
         error:Reason:Stack -> fall_back(Call, io_lib:format("internal error: ~0tP", [{Reason, hd(Stack)}, 20]))
     end.
@@ -109,7 +112,8 @@ request(#call{kind = Kind, input = Input, options = Options} = Call) ->
                                             {ok, Lists} <- [init:get_argument(Flag)], Name <- lists:append(Lists)],
     Vm = {list_to_integer(erlang:system_info(otp_release)), file:native_name_encoding(), Features},
     Plain = lists:map(fun plain/1, Options),
-    [term_to_iovec({Vm, Kind, hidden(Call, fun ecc_exec_opaque:hide_in_options/1, Plain), custom_debug_info(Options)}),
+    [term_to_iovec({Vm, Kind, hidden(Call, fun ecc_exec_opaque:hide_in_options/1, Plain), custom_debug_info(Options),
+                    ecc_exec_core:is_wanted(Options)}),
      term_to_iovec(hidden(Call, fun ecc_exec_opaque:hide_in_forms/1, Input))].
 
 -spec hidden(#call{}, fun((term()) -> term()), term()) -> term().

@@ -2,7 +2,7 @@
 %%
 %% This asks nothing of ecc, so it works when ecc does not, and on releases that ecc has never seen.
 -module(ecc_exec_otp).
--export([call/3, fall_back/3, module_of/1, format_error/1]).
+-export([call/3, fall_back/3, is_forbidden/0, module_of/1, format_error/1]).
 -export_type([arguments/0]).
 
 -type arguments() :: {file | forms, Input :: term(), Options :: list()}.
@@ -19,15 +19,19 @@ call(Module, Function, Arguments) ->
 fall_back({Kind, Input, Options}, File, Cause) ->
     Module = case Kind of file -> filename:basename(Input, ".erl"); forms -> module_of(Input) end,
     Line = lists:join(" ", string:lexemes(unicode:characters_to_list(Cause), " \n")),
-    case os:getenv("ECC_STRICT", "") of
-        "" ->
+    case is_forbidden() of
+        false ->
             io:format(standard_error, "ecc: ~ts: falling back to OTP's compiler: ~ts~n", [Module, Line]),
             _ = loaded(v3_core),
             compile(Kind, Input, Options);
-        _ ->
+        true ->
             io:format(standard_error, "ecc: ~ts: ~ts~n", [Module, format_error({strict, Line})]),
             ecc_exec_result:failed([{File, [{none, ?MODULE, {strict, lists:append(Line)}}]}], [], Options)
     end.
+
+-spec is_forbidden() -> boolean().
+is_forbidden() ->
+    os:getenv("ECC_STRICT", "") =/= "".
 
 -spec format_error({strict, unicode:chardata()}) -> io_lib:chars().
 format_error({strict, Cause}) ->

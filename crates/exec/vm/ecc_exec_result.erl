@@ -75,7 +75,7 @@ expanded(Options) ->
                   end, Options).
 
 %% `compressed` is only about the file, and a module in assembly is one term.
--spec value(binary() | list()) -> term().
+-spec value(binary() | list() | tuple()) -> term().
 value(<<31, 139, _/binary>> = Compressed) ->
     zlib:gunzip(Compressed);
 value([{module, Module} | Terms]) ->
@@ -90,6 +90,8 @@ value([{module, Module} | Terms]) ->
             Annotations = maps:merge(#{records => []}, maps:without([exports, attributes, labels], All)),
             {Module, Exports, Attributes, Annotations, Functions, Labels}
     end;
+value({c_module, _, _, _, _, _} = Core) ->
+    ecc_exec_core:with_files(Core);
 value(Value) ->
     Value.
 

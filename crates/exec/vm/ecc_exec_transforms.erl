@@ -54,9 +54,11 @@ finish(Tag, Run) ->
     exit({Tag, Run()}).
 
 -spec step(term(), term(), ecc_exec_result:problems(), file:filename(), list()) -> result().
+step(Name, _Forms, Warnings, File, _Options) when not is_atom(Name) ->
+    Stack = [{erlang, atom_to_list, [Name], []}],
+    {error, [{File, [{none, compile, {crash, transform_module, badarg, Stack}}]}], Warnings};
 step(Module, Forms, Warnings, File, Options) ->
-    Exists = is_atom(Module) andalso code:ensure_loaded(Module) =:= {module, Module}
-        andalso erlang:function_exported(Module, parse_transform, 2),
+    Exists = code:ensure_loaded(Module) =:= {module, Module} andalso erlang:function_exported(Module, parse_transform, 2),
     try Exists andalso {Module:parse_transform(located(Module, Forms, Options), Options)} of
         false -> {error, [{File, [{none, compile, {undef_parse_transform, Module}}]}], Warnings};
         {{error, Errors, More}} -> {error, Errors, Warnings ++ More};

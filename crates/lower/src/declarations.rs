@@ -13,13 +13,13 @@ use crate::tree::FunctionId;
 
 /// What a call by name alone refers to, unless that is a BIF.
 #[derive(Clone, Copy)]
-pub(crate) enum Home {
+pub enum Home {
     /// The module's own functions are numbered as they are written.
     Local(FunctionId),
     Imported(Atom),
 }
 
-pub(crate) struct Declarations<'a> {
+pub struct Declarations<'a> {
     pub module: Atom,
     options: &'a Options,
     homes: FxHashMap<FunctionName, Home>,

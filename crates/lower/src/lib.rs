@@ -13,7 +13,7 @@
 mod closures;
 mod construction;
 mod coverage;
-mod declarations;
+pub mod declarations;
 mod expand;
 pub mod fold;
 mod names;
@@ -21,7 +21,7 @@ mod nodes;
 pub mod ops;
 mod options;
 mod print;
-mod records;
+pub mod records;
 mod simplify;
 #[cfg(test)]
 mod tests;
@@ -34,7 +34,7 @@ use term::Atom;
 
 pub use crate::expand::expand;
 pub use crate::nodes::Arena;
-pub use crate::options::Options;
+pub use crate::options::{Options, function_names};
 use crate::tree::Module;
 
 /// Lowers `forms`, which come from `file` until a `-file` attribute says otherwise, and adds to `warnings`.

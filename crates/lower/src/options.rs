@@ -85,7 +85,7 @@ impl Options {
 }
 
 /// The `{Name, Arity}` pairs in the value of an attribute or an option.
-pub(crate) fn function_names(value: &Term) -> impl Iterator<Item = FunctionName> {
+pub fn function_names(value: &Term) -> impl Iterator<Item = FunctionName> {
     std::iter::once(value).chain(value.elements()).filter_map(|item| match item.as_tuple()? {
         [Term::Atom(name), Term::Integer(arity)] => Some(FunctionName::new(*name, u32::try_from(*arity).ok()?)),
         _ => None,

@@ -12,27 +12,27 @@ use term::{Atom, Term, atom};
 
 /// The tuples of this size that start with this atom.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub struct Shape {
     pub tag: Atom,
     pub size: u32,
 }
 
 /// Where an element of a new tuple comes from.
 #[derive(Clone, Copy)]
-pub(crate) enum Initial<'a> {
+pub enum Initial<'a> {
     Given(&'a Expr),
     /// It is written elsewhere, so it sees no variables and has the place of the whole.
     Default(&'a Expr),
     Atom(Atom),
 }
 
-pub(crate) type Initials<'a> = SmallVec<[Initial<'a>; 16]>;
+pub type Initials<'a> = SmallVec<[Initial<'a>; 16]>;
 
 /// Expressions or patterns for some elements of a tuple, by index from 0.
-pub(crate) type Elements<'a> = SmallVec<[(u32, &'a Expr); 8]>;
+pub type Elements<'a> = SmallVec<[(u32, &'a Expr); 8]>;
 
 /// An expression without records at its top.
-pub(crate) enum Expansion<'a> {
+pub enum Expansion<'a> {
     Constant(Term),
     Tuple(Initials<'a>),
     /// An element of a tuple, which is first checked if it has a shape here.
@@ -42,7 +42,7 @@ pub(crate) enum Expansion<'a> {
     Test(&'a Expr, Shape),
 }
 
-pub(crate) struct TupleRecords<'a> {
+pub struct TupleRecords<'a> {
     layouts: FxHashMap<Atom, Layout<'a>>,
     checks_access: bool,
 }
@@ -125,7 +125,7 @@ impl<'a> TupleRecords<'a> {
 }
 
 /// The subject and the name in `is_record(Subject, name)`, which means this even where a function has that name.
-pub(crate) fn as_record_test<'e>(callee: &Expr, arguments: &'e [Expr]) -> Option<(&'e Expr, Atom)> {
+pub fn as_record_test<'e>(callee: &Expr, arguments: &'e [Expr]) -> Option<(&'e Expr, Atom)> {
     let [subject, name] = arguments else { return None };
     let name = name.as_atom()?;
     let (module, function) = match &callee.kind {
