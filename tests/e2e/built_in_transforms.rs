@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 
-use crate::support::{ECC, Sandbox, run};
+use crate::support::{ECC, Sandbox, otp_application, run};
 
 const MATCH_SPEC: &str = r#"-module(NAME). -export([f/1]). -compile([{parse_transform, ms_transform}, nowarn_unused_record]).
 -record(r, {a, b = {default, 1}, c :: integer()}). -record(s, {x}).
@@ -83,4 +83,15 @@ fn a_module_of_the_same_name_on_the_path_is_run_instead() {
     assert_eq!(sandbox.compile(&["-pa", "own", "-o", "own", "m.erl", "own/ms_transform.erl"]).stderr, "mine");
     let call = "{ok, m} = compile:file(m), halt().";
     assert_eq!(sandbox.ecc(&["exec", "--strict", "erl", "-noshell", "-pa", "own", "-eval", call]).ok(), "mine");
+}
+
+#[test]
+fn a_copy_of_otps_module_on_the_path_is_not_run() {
+    let sandbox = Sandbox::with(&[("m.erl", "-module(m). -compile({parse_transform, ms_transform}).")]);
+    let original = std::fs::read(otp_application("stdlib").join("ebin/ms_transform.beam")).unwrap();
+    sandbox.write("copy/ms_transform.beam", original);
+    // No VM could start with this flag.
+    let mut command = sandbox.command(&*ECC);
+    assert_eq!(run(command.args(["compile", "-pa", "copy", "m.erl"]).env("ERL_AFLAGS", "+nonsense")).stderr, "");
+    assert!(sandbox.path("m.beam").exists());
 }

@@ -65,6 +65,46 @@ fn what_a_transform_prints_is_shown() {
     assert_eq!(run.ok(), "");
 }
 
+/// What a transform makes of an expression, and whether the kernel application runs after that.
+fn in_transform(expression: &str) -> String {
+    let body = format!(r#"Value = {expression}, io:format("~p ~p", [Value, erlang:module_loaded(code)]), Forms"#);
+    with_transform(&body).1.stderr
+}
+
+#[test]
+fn a_transform_that_only_computes_and_reads_files_runs_without_the_kernel() {
+    assert_eq!(in_transform("erl_syntax:type(hd(Forms))"), "attribute false");
+    assert_eq!(in_transform(r#"filelib:wildcard(filename:join(".", "u*.erl"))"#), r#"["uses.erl"] false"#);
+    assert_eq!(in_transform(r#"length(element(2, epp:parse_file("plain.erl", [])))"#), "3 false");
+}
+
+#[test]
+fn the_kernel_starts_when_a_transform_needs_it() {
+    assert_eq!(in_transform("filename:basename(element(2, code:is_loaded(pt)))"), r#""pt.beam" true"#);
+    assert_eq!(in_transform("application:get_env(kernel, logger_level)"), "{ok,notice} true");
+    assert_eq!(in_transform(r#"os:cmd("echo hi")"#), r#""hi\n" true"#);
+    assert_eq!(in_transform("begin timer:send_interval(1, tick), receive Any -> Any end end"), "tick true");
+    assert_eq!(in_transform(r#"byte_size(crypto:hash(md5, ""))"#), "16 true");
+    assert_eq!(in_transform(r#"io:put_chars(standard_error, "loud ")"#), "loud ok true");
+    assert_eq!(in_transform("try nowhere:f() catch error:Why -> Why end"), "undef true");
+}
+
+#[test]
+fn no_process_of_a_transform_meets_a_kernel_that_is_half_started() {
+    let racing = r#"begin
+        Read = fun Read(0) -> code:which(lists); Read(N) -> {ok, _} = file:read_file("pt.erl"), Read(N - 1) end,
+        Monitors = [element(2, spawn_monitor(fun() -> [_ | _] = Read(N * N) end)) || N <- lists:seq(1, 20)],
+        lists:usort([receive {'DOWN', Monitor, _, _, Reason} -> Reason end || Monitor <- Monitors])
+    end"#;
+    assert_eq!(in_transform(racing), "[normal] true");
+}
+
+#[test]
+fn a_transform_that_is_no_atom_is_an_error() {
+    let sandbox = Sandbox::with(&[("m.erl", "-module(m). -compile({parse_transform, 7}).")]);
+    assert_eq!(sandbox.compile(&["m.erl"]).failed(), "m.erl: the parse transform 7 is no module's name\n");
+}
+
 #[test]
 fn errors_and_warnings_of_a_transform_are_in_its_words() {
     let (_, run) = with_transform(r#"{error, [{"uses.erl", [{{4, 1}, pt, no}]}], [{"uses.erl", [{3, pt, hm}]}]}"#);

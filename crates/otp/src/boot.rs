@@ -1,48 +1,89 @@
 //! The boot file of the VM that runs parse transforms.
 //!
 //! Starting that VM costs more than compiling a small project, and most of it is the JIT translating modules. So this
-//! leaves out those that only `-eval` needs, and brings the helper along instead.
+//! leaves out those that only `-eval` needs, and `error_handler.erl` puts off the rest until a transform needs them.
 
 use std::fs;
 use std::io::Write;
+use std::path::PathBuf;
 
 use compile::Compiled;
 use tempfile::TempPath;
-use term::{Term, atom, external};
+use term::{Atom, Term, atom, external};
 
 use crate::installation::Installation;
-use crate::vm_flags::VmFlags;
+
+pub(crate) const ERROR_HANDLER: &str = include_str!("error_handler.erl");
 
 /// A transform that wants one of these has it loaded then.
 const NOT_NEEDED: [&str; 3] = ["erl_eval", "erl_lint", "erl_parse"];
 
-/// Writes OTP's own boot file, changed to load `helper` at its end. There is none if the user's flags say how to boot,
-/// or if no temporary file can be written.
-pub(crate) fn file(installation: &Installation, helper: Compiled) -> Option<TempPath> {
-    if VmFlags::from_environment(installation.release()?).choose_boot() {
-        return None;
-    }
-    let original = fs::read(installation.root.join("bin/no_dot_erlang.boot")).ok()?;
-    let script = changed(&external::decode(&original).ok()?, helper)?;
-    let mut file = tempfile::Builder::new().prefix("ecc-").suffix(".boot").tempfile().ok()?;
-    file.write_all(&external::encode(&script)).ok()?;
-    Some(file.into_temp_path())
+/// The modules of kernel and stdlib that reach the kernel's processes only through other modules, or by the names that
+/// `error_handler.erl` stands in for.
+const INDEPENDENT: &str = "array base64 beam_lib binary calendar dict digraph digraph_utils epp erl_anno erl_bits \
+    erl_eval erl_expand_records erl_features erl_internal erl_lint erl_parse erl_pp erl_scan ets eval_bits file \
+    file_io_server file_server filelib filename gb_sets gb_trees gen gen_server io io_lib io_lib_format io_lib_fread \
+    io_lib_pretty lists maps math ms_transform orddict ordsets otp_internal proc_lib proplists qlc qlc_pt queue rand \
+    raw_file_io raw_file_io_list re sets sofs string unicode unicode_util";
+
+/// OTP's own boot script, as it is being changed.
+pub(crate) struct Script {
+    name: Term,
+    steps: Vec<Term>,
 }
 
-fn changed(script: &Term, helper: Compiled) -> Option<Term> {
-    let [tag, name, steps] = script.as_tuple()? else { return None };
-    let is_needed = |module: &&Term| !module.as_atom().is_some_and(|name| NOT_NEEDED.contains(&name.as_str()));
-    let steps = steps.elements().map(|step| match step.as_tuple() {
-        Some([verb, modules]) if *verb == atom!("primLoad").into() => {
-            Term::tuple([verb.clone(), Term::list(modules.elements().filter(is_needed).cloned())])
-        }
-        _ => step.clone(),
-    });
-    let arguments = Term::list([helper.module.into(), Term::Nil, Term::binary(helper.bytes)]);
-    let load = Term::tuple([atom!("code").into(), atom!("load_binary").into(), arguments]);
-    Some(Term::tuple([
-        tag.clone(),
-        name.clone(),
-        Term::list(steps.chain([Term::tuple([atom!("apply").into(), load])])),
-    ]))
+/// `{Module, Function, Arguments}`
+pub(crate) fn call(module: Atom, function: &str, arguments: Term) -> Term {
+    Term::tuple([module.into(), Atom::new(function).into(), arguments])
+}
+
+fn apply(call: Term) -> Term {
+    Term::tuple([atom!("apply").into(), call])
+}
+
+fn load(module: Compiled) -> Term {
+    apply(call(Atom::ERLANG, "load_module", Term::list([module.module.into(), Term::binary(module.bytes)])))
+}
+
+/// The modules that a step loads.
+fn loaded_by(step: &Term) -> Option<&Term> {
+    let [verb, modules] = step.as_tuple()? else { return None };
+    (*verb == atom!("primLoad").into()).then_some(modules)
+}
+
+impl Script {
+    /// The script that loads `helper` first, and makes the call `last` once the kernel runs.
+    pub(crate) fn new(installation: &Installation, helper: Compiled, last: Term) -> Option<Script> {
+        let original = external::decode(&fs::read(installation.root.join("bin/no_dot_erlang.boot")).ok()?).ok()?;
+        let [_, name, steps] = original.as_tuple()? else { return None };
+        let is_needed = |module: &&Term| !module.as_atom().is_some_and(|name| NOT_NEEDED.contains(&name.as_str()));
+        let steps = steps.elements().map(|step| match loaded_by(step) {
+            Some(all) => Term::tuple([atom!("primLoad").into(), Term::list(all.elements().filter(is_needed).cloned())]),
+            None => step.clone(),
+        });
+        Some(Script {
+            name: name.clone(),
+            steps: [load(helper)].into_iter().chain(steps).chain([apply(last)]).collect(),
+        })
+    }
+
+    /// Has the call `main` run before the kernel, with the modules on `code_path`. Calling any of `later` starts the
+    /// kernel too.
+    pub(crate) fn put_off_kernel(&mut self, handler: Compiled, code_path: &[PathBuf], later: &[Atom], main: Term) {
+        let independent: Vec<Atom> = INDEPENDENT.split_whitespace().map(Atom::new).collect();
+        let otps = self.steps.iter().filter_map(loaded_by).flat_map(Term::elements).filter_map(Term::as_atom);
+        let need_kernel = otps.filter(|module| !independent.contains(module)).chain(later.iter().copied());
+        let need_kernel = Term::map(need_kernel.map(|module| (module.into(), Term::Nil)));
+        let code_path = Term::list(code_path.iter().map(|folder| Term::string(&folder.to_string_lossy())));
+        let pause = apply(call(handler.module, "pause", Term::list([code_path, need_kernel, main])));
+        self.steps.splice(1..1, [load(handler), pause]);
+    }
+
+    /// Writes it to a temporary file, if that can be done.
+    pub(crate) fn save(self) -> Option<TempPath> {
+        let script = Term::tuple([atom!("script").into(), self.name, Term::list(self.steps)]);
+        let mut file = tempfile::Builder::new().prefix("ecc-").suffix(".boot").tempfile().ok()?;
+        file.write_all(&external::encode(&script)).ok()?;
+        Some(file.into_temp_path())
+    }
 }

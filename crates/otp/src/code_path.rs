@@ -62,6 +62,17 @@ impl Folders {
     }
 }
 
+/// The folders in which the code server looks for modules. Only `-pa` comes before kernel and stdlib.
+pub(crate) fn as_searched(path: &CodePath, installation: &Installation) -> Vec<PathBuf> {
+    let is_essential = |folder: &Path| {
+        folder.starts_with(&installation.root)
+            && application_of(folder).is_some_and(|(name, _)| name == "kernel" || name == "stdlib")
+    };
+    let mut folders = Folders::new(path, Some(installation)).modules;
+    folders.sort_by_cached_key(|folder| (!path.front.contains(folder)).then(|| !is_essential(folder)));
+    folders
+}
+
 /// The name and folder of the application that a folder of modules belongs to: `name-1.0/ebin`, or just `name`.
 fn application_of(folder: &Path) -> Option<(String, PathBuf)> {
     let mut home = if folder.ends_with("ebin") { folder.parent()? } else { folder }.to_owned();

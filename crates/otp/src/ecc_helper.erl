@@ -1,6 +1,6 @@
 %% Runs parse transforms for ecc in the user's VM. helper.rs describes the frames, transform.rs reads the replies.
 -module(ecc_helper).
--export([start/1, serve/4]).
+-export([start/1, configure/3, serve/4]).
 
 -type forms() :: [erl_parse:abstract_form() | erl_parse:form_info()].
 -type problem() :: {error | warning, File :: binary(), erl_anno:location() | none, module(), Descriptor :: binary(),
@@ -16,15 +16,19 @@
 -spec start([string()]) -> no_return().
 start([Output]) ->
     Port = open_port({fd, 0, list_to_integer(Output)}, [binary, eof, {packet, 4}]),
-    {BootFile, Arguments} = receive {Port, {data, Start}} -> binary_to_term(Start); {Port, eof} -> halt() end,
-    _ = file:delete(BootFile),
+    receive {Port, {data, BootFile}} -> _ = prim_file:delete(binary_to_term(BootFile)); {Port, eof} -> halt() end,
     %% The real one brings a whole terminal with it, so it only runs if the user's flags ask for it.
     _ = whereis(user) =:= undefined andalso register(user, spawn(fun to_standard_error/0)),
-    apply(fun serve/4, [Port | Arguments]).
+    accept(Port).
 
--spec serve(port(), Front :: [file:filename()], Back :: [file:filename()], StandIn :: [{module(), binary()}]) ->
-          no_return().
+%% The way in for a whole VM.
+-spec serve(port(), [file:filename()], [file:filename()], [{module(), binary()}]) -> no_return().
 serve(Port, Front, Back, StandIn) ->
+    configure(Front, Back, StandIn),
+    accept(Port).
+
+-spec configure(Front :: [file:filename()], Back :: [file:filename()], StandIn :: [{module(), binary()}]) -> ok.
+configure(Front, Back, StandIn) ->
     %% As in erlc, stray modules in the current folder must not shadow real ones.
     _ = code:del_path("."),
     ok = code:add_pathsa(lists:reverse(Front)),
@@ -32,7 +36,7 @@ serve(Port, Front, Back, StandIn) ->
     _ = [code:load_binary(Module, [], Beam) || {Module, Beam} <- StandIn],
     %% Started by a transform, it would count as a program that the transform runs.
     _ = [Module:connection() || {ecc_exec_port = Module, _} <- StandIn],
-    accept(Port).
+    ok.
 
 -spec to_standard_error() -> no_return().
 to_standard_error() ->
@@ -102,7 +106,7 @@ handle({observe, Request}) ->
     Loaded = [{module, Module} || {Module, [_ | _] = File} <- code:all_loaded(), not lists:prefix(Root, File)],
     receive {Observer, Reads} -> {observed, Result, lists:usort(Loaded ++ Reads)} end;
 handle({transform, Module, Forms, Options}) ->
-    case code:ensure_loaded(Module) =:= {module, Module} andalso erlang:function_exported(Module, parse_transform, 2) of
+    case loads(Module) andalso erlang:function_exported(Module, parse_transform, 2) of
         true ->
             try
                 result(Module:parse_transform(located(Module, Forms), Options), Forms)
@@ -112,6 +116,11 @@ handle({transform, Module, Forms, Options}) ->
         false ->
             {undefined}
     end.
+
+%% Unlike `code:ensure_loaded/1`, this does not need the kernel.
+-spec loads(module()) -> boolean().
+loads(Module) ->
+    try Module:module_info(module) =:= Module catch error:undef -> false end.
 
 -spec trace_reading() -> ok.
 trace_reading() ->

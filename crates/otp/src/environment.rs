@@ -161,9 +161,14 @@ impl Environment for Otp {
     }
 
     fn replaces(&self, transform: Atom) -> bool {
-        let is_known =
-            |file: &Path, otp: &Installation| file.starts_with(otp.root.join("lib")) && otp.why_unknown().is_none();
-        self.which(transform).is_some_and(|file| !self.installation().is_some_and(|otp| is_known(&file, otp)))
+        let Some(file) = self.which(transform) else { return false };
+        let Some(otp) = self.installation().filter(|otp| otp.why_unknown().is_none()) else { return true };
+        let code = |file: &Path| beam_lib::Beam::open(self.folder.join(file)).ok()?.md5().ok();
+        let is_copy = || {
+            let original = Folders::new(&CodePath::default(), Some(otp)).module(transform);
+            original.and_then(|original| code(&original)).is_some_and(|original| code(&file) == Some(original))
+        };
+        !file.starts_with(otp.root.join("lib")) && !is_copy()
     }
 
     fn expect_transforms(&self) {

@@ -3,7 +3,6 @@
 //! Each frame is a 32-bit length and that many bytes. The first has what the module needs to start.
 //! The rest are requests and replies: a 64-bit id, then a term. Replies come in any order.
 
-use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command};
@@ -13,12 +12,13 @@ use std::{env, thread};
 
 use rustc_hash::FxHashMap;
 use tempfile::TempPath;
-use term::Term;
 use term::external::{self, DecodeError};
+use term::{Atom, Term, atom};
 
 use crate::boot;
-use crate::code_path::CodePath;
+use crate::code_path::{self, CodePath};
 use crate::installation::Installation;
+use crate::vm_flags::{self, VmFlags};
 
 const SOURCE: &str = include_str!("ecc_helper.erl");
 
@@ -94,16 +94,30 @@ impl Helper {
         };
         let front = folders(&mut path.front.iter());
         let back = folders(&mut path.back.iter().chain(&path.output));
-        let stand_in = server.map(exec::StandIn::modules).transpose()?.into_iter().flatten();
-        let stand_in = Term::list(stand_in.map(|it| Term::tuple([it.module.into(), Term::binary(it.bytes)])));
-        let arguments = Term::list([front, back, stand_in]);
-        let Some(boot_file) = boot::file(installation, compiled(SOURCE, installation)?) else {
-            return Helper::serving(SOURCE, arguments, installation, command);
+        let stand_in: Vec<_> = server.map(exec::StandIn::modules).transpose()?.into_iter().flatten().collect();
+        let stand_in_names: Vec<Atom> = stand_in.iter().map(|it| it.module).collect();
+        let stand_in = stand_in.into_iter().map(|it| Term::tuple([it.module.into(), Term::binary(it.bytes)]));
+        let settings = Term::list([front, back, Term::list(stand_in)]);
+
+        let flags = VmFlags::from_environment(installation.release().ok_or(HelperError::TooOld)?);
+        let (helper, module) = (compiled(SOURCE, installation)?, atom!("ecc_helper"));
+        let script = boot::Script::new(installation, helper, boot::call(module, "configure", settings.clone()));
+        let mut script = script.filter(|_| !flags.choose_boot());
+        // Flags for `init` and the kernel may change the code path, and an unknown release may boot in another way.
+        let puts_off_kernel = flags.are_all_for_emulator() && installation.why_unknown().is_none();
+        if let Some(script) = script.as_mut().filter(|_| puts_off_kernel) {
+            let main = boot::call(module, "start", Term::list([Term::list([Term::string(channel::OUTPUT)])]));
+            let folders = code_path::as_searched(path, installation);
+            script.put_off_kernel(compiled(boot::ERROR_HANDLER, installation)?, &folders, &stand_in_names, main);
+        }
+        let Some(boot_file) = script.and_then(boot::Script::save) else {
+            return Helper::serving(SOURCE, settings, installation, command);
         };
         command.args(["-mode", "minimal", "-noinput", "-nouser", "-boot"]).arg(boot_file.with_extension(""));
-        command.args(["-run", "ecc_helper", "start", channel::OUTPUT]);
-        let start = Term::tuple([Term::binary(boot_file.as_os_str().as_encoded_bytes()), arguments]);
-        Helper::spawn(command, &start, Some(boot_file))
+        if !puts_off_kernel {
+            command.args(["-run", "ecc_helper", "start", channel::OUTPUT]);
+        }
+        Helper::spawn(command, &Term::binary(boot_file.as_os_str().as_encoded_bytes()), Some(boot_file))
     }
 
     /// Starts a whole VM with `command`, which calls `serve` of the module in `source`.
@@ -120,13 +134,10 @@ impl Helper {
 
     /// Does not wait for the VM to boot.
     fn spawn(mut command: Command, start: &Term, boot_file: Option<TempPath>) -> Result<Helper, HelperError> {
-        command.args("+sbwt none +sbwtdcpu none +sbwtdio none +fnu +B +P 65536 +Q 1024".split(' '));
+        command.args("+sbwt none +sbwtdcpu none +sbwtdio none +fnu +B +P 65536 +Q 1024 +SP 50:50 +SDio 1".split(' '));
         command.env("ERL_CRASH_DUMP_SECONDS", "0");
-        // These follow ours, and a `-noshell` among them would have the VM read the requests as its input.
-        if let Some(mut last) = env::var_os("ERL_ZFLAGS").or(env::var_os("ERL_FLAGS").map(|_| OsString::new())) {
-            last.push(" -noinput");
-            command.env("ERL_ZFLAGS", last);
-        }
+        // A `-noshell` among the user's flags would have the VM read the requests as its input.
+        vm_flags::have_last_word(&mut command, "-noinput");
         let (vm, mut requests, replies) = channel::spawn(command)?;
 
         // If the VM has already gone, the first request finds out.

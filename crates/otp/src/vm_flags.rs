@@ -1,6 +1,8 @@
 //! The flags that the environment gives to every VM, and so to erlc's.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::Command;
 use std::{env, fs};
 
 use term::{Atom, Release};
@@ -65,6 +67,11 @@ impl VmFlags {
         self.all().any(|(flag, _)| flag == "-boot" || flag == "-mode")
     }
 
+    /// Whether none of them is for code that runs in the VM.
+    pub(crate) fn are_all_for_emulator(&self) -> bool {
+        self.all().all(|(flag, _)| flag.starts_with('+'))
+    }
+
     fn all(&self) -> impl DoubleEndedIterator<Item = &Flag> {
         self.before.iter().chain(&self.after)
     }
@@ -74,6 +81,14 @@ impl CodePath {
     /// What the environment asks for: `ERL_LIBS`, and the `-pa` and `-pz` among the [`VmFlags`].
     pub fn from_environment() -> Self {
         VmFlags::from_environment(Release::default()).code_path(CodePath::default())
+    }
+}
+
+/// Repeats a flag of `erl` after those that the environment puts behind its command line.
+pub(crate) fn have_last_word(erl: &mut Command, flag: &str) {
+    if let Some(mut last) = env::var_os("ERL_ZFLAGS").or(env::var_os("ERL_FLAGS").map(|_| OsString::new())) {
+        last.push(format!(" {flag}"));
+        erl.env("ERL_ZFLAGS", last);
     }
 }
 

@@ -33,28 +33,34 @@ fn built_in(unit: &Unit, module: Atom) -> Option<BuiltIn> {
 /// Notes the transforms among the unit's inputs.
 pub(crate) fn note(unit: &mut Unit) {
     (unit.inputs.built_in_transforms, unit.inputs.transforms) =
-        requested(unit).into_iter().partition(|module| built_in(unit, *module).is_some());
+        requested(unit).filter_map(Term::as_atom).partition(|module| built_in(unit, *module).is_some());
 }
 
-fn requested(unit: &Unit) -> Vec<Atom> {
-    let directives = erl_parse::directives(&unit.forms).filter_map(|directive| directive.transform()?.as_atom());
-    unit.options.terms().iter().filter_map(transform_of).chain(directives).collect()
+fn requested<'a>(unit: &'a Unit) -> impl Iterator<Item = &'a Term> {
+    let directives = erl_parse::directives(&unit.forms).filter_map(|directive| directive.transform());
+    unit.options.terms().iter().filter_map(transform_of).chain(directives)
 }
 
-fn transform_of(option: &Term) -> Option<Atom> {
+fn transform_of(option: &Term) -> Option<&Term> {
     match option.as_tuple()? {
-        [Term::Atom(name), Term::Atom(module)] if *name == atom!("parse_transform") => Some(*module),
+        [Term::Atom(name), module] if *name == atom!("parse_transform") => Some(module),
         _ => None,
     }
 }
 
 pub(crate) fn run(unit: &mut Unit) -> Step {
-    let transforms = requested(unit);
+    let transforms: Vec<Term> = requested(unit).cloned().collect();
     if transforms.is_empty() {
         return Ok(());
     }
     remove_requests(&mut unit.forms);
-    transforms.into_iter().try_for_each(|module| run_one(unit, module))?;
+    transforms.into_iter().try_for_each(|module| match module {
+        Term::Atom(module) => run_one(unit, module),
+        other => {
+            Err(unit
+                .fail(Problem::error("parse_transform", format!("the parse transform {other} is no module's name"))))
+        }
+    })?;
     finish(unit);
     Ok(())
 }
