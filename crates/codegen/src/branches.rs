@@ -52,7 +52,7 @@ fn type_test_opcode(test: TypeTest) -> Opcode {
 pub(crate) fn jump(regs: &mut Registers, edges: &mut Edges, inst: Value, target: Block) {
     let (params, args) = (regs.function.params(target), regs.function.args(inst));
     let sources = regs.sources(args);
-    let first = edges.arriving[target].is_none();
+    let first = !edges.is_jumped_to(target);
     let mut moves = Moves::new();
     for (&param, source) in params.iter().zip(sources) {
         let register = regs.immediate_slot(param).unwrap_or_else(|| {

@@ -34,6 +34,10 @@ pub(crate) struct Code {
     operands: Vec<Arg>,
     chunks: Vec<Chunk>,
     labels: u32,
+    /// Which opcodes are among the instructions, a bit for each.
+    opcodes: [u64; 4],
+    /// For each label, the one that takes its place, and in the end its number.
+    renamed: Vec<Label>,
     /// A chunk for each hash of its contents.
     seen: FxHashMap<u64, usize>,
     literals: FxHashMap<Term, u32>,
@@ -72,6 +76,7 @@ impl Code {
         self.operands.clear();
         self.chunks.clear();
         self.labels = function.blocks.len() as u32 + 2;
+        self.opcodes = [0; 4];
         self.types.clear();
         empty(&mut self.literals);
         empty(&mut self.type_indices);
@@ -100,7 +105,18 @@ impl Code {
 
     #[inline]
     pub fn push(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Arg>) {
-        self.instructions.push((opcode, Span::push(&mut self.operands, operands)));
+        let operands = Span::push(&mut self.operands, operands);
+        self.add(opcode, operands);
+    }
+
+    #[inline]
+    fn add(&mut self, opcode: Opcode, operands: Span) {
+        self.opcodes[opcode as usize / 64] |= 1 << (opcode as usize % 64);
+        self.instructions.push((opcode, operands));
+    }
+
+    fn has(&self, opcode: Opcode) -> bool {
+        self.opcodes[opcode as usize / 64] & 1 << (opcode as usize % 64) != 0
     }
 
     /// An instruction whose last operand is a list.
@@ -115,7 +131,7 @@ impl Code {
         self.operands.extend(leading);
         self.operands.push(Arg::Nil);
         self.operands[start + N] = Arg::List(Span::push(&mut self.operands, items).len);
-        self.instructions.push((opcode, Span::since(start, &self.operands)));
+        self.add(opcode, Span::since(start, &self.operands));
     }
 
     pub fn line(&mut self, line: Line) {
@@ -169,7 +185,9 @@ impl Code {
 
     /// Drops the chunks that another can stand in for. OTP's validator reads code in order, so the later one stays.
     fn share(&mut self, enabled: bool) {
-        let mut stand_ins: Vec<Label> = (0..self.labels).map(Label).collect();
+        let mut stand_ins = std::mem::take(&mut self.renamed);
+        stand_ins.clear();
+        stand_ins.extend((0..self.labels).map(Label));
         let mut chunks = std::mem::take(&mut self.chunks);
         let (mut has_stand_ins, too_low) = (false, self.builds_in_guard().then_some(Code::FUNCTION_CLAUSE));
         for index in (0..chunks.len()).rev() {
@@ -205,7 +223,7 @@ impl Code {
             }
         }
         chunks.retain(|chunk| stand_ins[chunk.label.0 as usize] == chunk.label);
-        self.chunks = chunks;
+        (self.chunks, self.renamed) = (chunks, stand_ins);
     }
 
     /// Lets a chunk fall into the next one where they end alike, as both ways out of a `catch` do.
@@ -240,8 +258,8 @@ impl Code {
             }
         }
         let numbers = self.number_labels();
-        relabel(&mut self.operands, |label| Label(numbers[label.0 as usize]));
-        if self.instructions.iter().any(|(opcode, _)| *opcode == Opcode::IsGe) {
+        relabel(&mut self.operands, |label| numbers[label.0 as usize]);
+        if self.has(Opcode::IsGe) {
             self.mend_fusions(&numbers);
         }
         let parts_pairs = passes.enabled(Pass::SingleWords);
@@ -249,7 +267,7 @@ impl Code {
             pairs::reorder(&mut self.instructions[chunk.instructions.clone()], &self.operands);
         }
         let mut code = code::Function::new(function.name);
-        (code.entry, code.label_count) = (Label(2), numbers.iter().copied().max().unwrap_or(2));
+        (code.entry, code.label_count) = (Label(2), numbers.iter().max().map_or(2, |last| last.0));
         code.reserve(self.instructions.len() + self.chunks.len() + 3, self.operands.len() + self.chunks.len() + 5);
         let line = location(function.line);
         code.push(Opcode::Label, [Arg::Label(Code::FUNCTION_CLAUSE)]);
@@ -262,14 +280,15 @@ impl Code {
         code.literals = vec![Term::Nil; self.literals.len()];
         self.literals.drain().for_each(|(term, index)| code.literals[index as usize] = term);
         code.types = std::mem::take(&mut self.types);
+        self.renamed = numbers;
         code
     }
 
     /// Looks at each run of instructions that the loader sees with no label between them.
-    fn mend_fusions(&mut self, numbers: &[u32]) {
+    fn mend_fusions(&mut self, numbers: &[Label]) {
         let mut latest: [Option<(Opcode, Span)>; 2] = [None; 2];
         for chunk in &self.chunks {
-            if numbers[chunk.label.0 as usize] != 0 {
+            if numbers[chunk.label.0 as usize] != Label::NONE {
                 latest = [None; 2];
             }
             for (opcode, span) in &mut self.instructions[chunk.instructions.clone()] {
@@ -288,9 +307,9 @@ impl Code {
         }
     }
 
-    fn write_chunks(&self, code: &mut code::Function, numbers: &[u32], line: Arg, parts_pairs: bool) {
+    fn write_chunks(&self, code: &mut code::Function, numbers: &[Label], line: Arg, parts_pairs: bool) {
         // When OTP assembles the code again, only a `line` keeps it from sharing a block in a `try` with one outside.
-        let repeats_lines = self.instructions.iter().any(|(opcode, _)| matches!(opcode, Opcode::Try | Opcode::Catch));
+        let repeats_lines = self.has(Opcode::Try) || self.has(Opcode::Catch);
         let mut writer =
             Writer { code, operands: &self.operands, line, repeats_line: false, latest: (Opcode::Label, &[]) };
         for chunk in &self.chunks {
@@ -299,8 +318,8 @@ impl Code {
             // The loader wants `wait_timeout` directly after its label.
             let label_at = usize::from(matches!(instructions, [(Opcode::Line, _), (Opcode::WaitTimeout, _), ..]));
             writer.write(&instructions[..label_at], parts_pairs);
-            if let number @ 1.. = numbers[chunk.label.0 as usize] {
-                writer.code.push(Opcode::Label, [Arg::Label(Label(number))]);
+            if let label @ Label(1..) = numbers[chunk.label.0 as usize] {
+                writer.code.push(Opcode::Label, [Arg::Label(label)]);
                 writer.latest = (Opcode::Label, &[]);
                 writer.repeats_line |= repeats_lines && label_at == 0;
             }
@@ -310,26 +329,31 @@ impl Code {
 
     /// Whether a `bs_create_bin` has a label, which must then be above [`MISREAD_LABEL`].
     fn builds_in_guard(&self) -> bool {
-        self.instructions.iter().any(|&(opcode, span)| {
-            opcode == Opcode::BsCreateBin && self.operands[span.start as usize] != Arg::Label(Label::NONE)
-        })
+        self.has(Opcode::BsCreateBin)
+            && self.instructions.iter().any(|&(opcode, span)| {
+                opcode == Opcode::BsCreateBin && self.operands[span.start as usize] != Arg::Label(Label::NONE)
+            })
     }
 
-    /// The final number of each label, or zero if nothing refers to it.
-    fn number_labels(&self) -> Vec<u32> {
-        let mut numbers = vec![0; self.labels as usize];
+    /// The final number of each label, or none if nothing refers to it.
+    fn number_labels(&mut self) -> Vec<Label> {
+        let mut numbers = std::mem::take(&mut self.renamed);
+        numbers.fill(Label::NONE);
         for chunk in self.chunks.iter().filter(|chunk| !chunk.instructions.is_empty()) {
             for operand in &self.operands[self.operands_of(chunk)] {
-                if let Arg::Label(label) = operand {
-                    numbers[label.0 as usize] = 1;
+                if let Arg::Label(label) = *operand {
+                    numbers[label.0 as usize] = label;
                 }
             }
         }
-        numbers[..3].copy_from_slice(&[0, 1, 2]);
-        let mut next = if self.builds_in_guard() { MISREAD_LABEL + 1.. } else { 3.. };
+        numbers[..3].copy_from_slice(&[0, 1, 2].map(Label));
+        let mut last = if self.builds_in_guard() { MISREAD_LABEL } else { 2 };
         for chunk in &self.chunks[1..] {
             let number = &mut numbers[chunk.label.0 as usize];
-            *number = if *number == 0 { 0 } else { next.next().unwrap_or(0) };
+            if *number != Label::NONE {
+                last += 1;
+                *number = Label(last);
+            }
         }
         numbers
     }

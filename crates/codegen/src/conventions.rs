@@ -20,8 +20,8 @@ pub(crate) fn rearranges(op: Op) -> bool {
 }
 
 /// The X register in which each value is next wanted. Making it there saves a move.
-pub(crate) fn wishes(function: &Function) -> Table<Value, Option<u16>> {
-    let mut wishes = function.per_value(None);
+pub(crate) fn find_wishes(function: &Function, wishes: &mut Table<Value, Option<u16>>) {
+    wishes.reset(function.insts.len(), None);
     for &block in function.order.iter().rev() {
         for &inst in function.code(block).iter().rev() {
             let (op, args) = (function[inst].op, function.args(inst));
@@ -36,7 +36,6 @@ pub(crate) fn wishes(function: &Function) -> Table<Value, Option<u16>> {
             }
         }
     }
-    wishes
 }
 
 /// Whether an instruction may collect garbage by itself.

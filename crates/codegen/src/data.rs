@@ -55,7 +55,7 @@ pub(crate) fn split_cell(regs: &mut Registers, head: Value, tail: Value) -> bool
 
 /// The parts of a new term, with no two X registers next to each other that the JIT would [copy at once](pairs).
 fn single_sources(regs: &mut Registers, inst: Value) -> Args {
-    /// In a larger term the wide copies pay.
+    /// A larger term would need too many extra moves.
     const MAX_PARTS: usize = 5;
     let mut parts = regs.sources(regs.function.args(inst));
     if parts.len() > MAX_PARTS || !regs.copies_singly() {

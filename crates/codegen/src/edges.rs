@@ -7,25 +7,52 @@ use crate::chunks::Code;
 use crate::registers::Registers;
 use crate::state::State;
 
+#[derive(Default)]
 pub(crate) struct Edges {
-    /// What all edges so far to each block agree on.
-    pub arriving: Table<Block, Option<Box<State>>>,
+    /// What all edges so far to each block agree on, as an index into `states`.
+    arriving: Table<Block, Option<u32>>,
+    states: Vec<State>,
+    /// The states whose blocks have been written.
+    unused: Vec<u32>,
     /// The block that comes next in the code.
     pub next: Option<Block>,
 }
 
 impl Edges {
-    pub fn new(function: &Function) -> Self {
-        Edges { arriving: function.per_block(None), next: None }
+    pub fn reset(&mut self, function: &Function) {
+        self.arriving.reset(function.blocks.len(), None);
     }
 
     /// The label of a block that control can go to with the registers as they are.
     pub fn label(&mut self, regs: &Registers, target: Block) -> Arg {
-        match &mut self.arriving[target] {
-            Some(state) => state.merge(&regs.state),
-            first => *first = Some(Box::new(regs.state.clone())),
+        match self.arriving[target] {
+            Some(index) => self.states[index as usize].merge(&regs.state),
+            None => self.set(target, regs.state.clone()),
         }
         Arg::Label(Code::label(target))
+    }
+
+    pub fn is_jumped_to(&self, block: Block) -> bool {
+        self.arriving[block].is_some()
+    }
+
+    /// Says what the registers hold at the start of a block.
+    #[inline]
+    pub fn set(&mut self, block: Block, state: State) {
+        let index = self.arriving[block].or_else(|| self.unused.pop()).unwrap_or_else(|| {
+            self.states.push(State::default());
+            self.states.len() as u32 - 1
+        });
+        self.states[index as usize] = state;
+        self.arriving[block] = Some(index);
+    }
+
+    /// Makes `state` that at the start of a block, if anything jumps there.
+    pub fn arrive(&mut self, block: Block, state: &mut State) -> bool {
+        let Some(index) = self.arriving[block].take() else { return false };
+        std::mem::swap(state, &mut self.states[index as usize]);
+        self.unused.push(index);
+        true
     }
 
     /// Whether control can simply fall into `target`.

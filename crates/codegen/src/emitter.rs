@@ -10,15 +10,24 @@ use crate::edges::{Edges, OnFailure};
 use crate::floats::Floats;
 use crate::heap::{self, Reservations};
 use crate::options::Options;
-use crate::registers::Registers;
+use crate::registers::{self, Registers};
 use crate::{branches, calls, check, construction, data, matching, regions};
 
 struct Emitter<'a> {
     core: &'a tree::Module<'a>,
     regs: Registers<'a>,
-    edges: Edges,
+    edges: &'a mut Edges,
     floats: Floats,
     reservations: Reservations,
+}
+
+/// The memory of a walk, which the next one can use again.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    code: Code,
+    liveness: Liveness,
+    tables: registers::Tables,
+    edges: Edges,
 }
 
 /// `None` if the function needs more registers than there are.
@@ -27,14 +36,15 @@ pub(crate) fn function(
     source: &tree::Function,
     function: &Function,
     options: Options,
-    code: &mut Code,
+    Scratch { code, liveness, tables, edges }: &mut Scratch,
 ) -> Option<code::Function> {
     code.reset(function);
-    let liveness = Liveness::new(function);
+    liveness.reset(function);
+    edges.reset(function);
     let mut emitter = Emitter {
         core,
-        regs: Registers::new(function, &liveness, options, code),
-        edges: Edges::new(function),
+        regs: Registers::new(function, liveness, options, code, tables),
+        edges,
         floats: Floats::new(function),
         reservations: Reservations::default(),
     };
@@ -65,8 +75,7 @@ impl Emitter<'_> {
     fn visit(&mut self, block: Block) -> Option<()> {
         let (function, code) = (self.regs.function, self.regs.function.code(block));
         // A block that control falls into has its state already.
-        if let Some(state) = self.edges.arriving[block].take() {
-            self.regs.state = *state;
+        if self.edges.arrive(block, &mut self.regs.state) {
             let raises = function[function.exit(block)].op.is_error() && code.len() <= 4;
             self.regs.start_chunk(Code::label(block), raises && !function[block].pinned);
         }

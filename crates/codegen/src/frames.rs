@@ -37,6 +37,7 @@ struct ValuePlan {
     reach: u32,
 }
 
+#[derive(Default)]
 pub(crate) struct Frames {
     dominators: Dominators,
     blocks: Table<Block, BlockPlan>,
@@ -45,14 +46,17 @@ pub(crate) struct Frames {
 }
 
 impl Frames {
-    /// `None` if no block needs a frame.
-    pub fn new(function: &Function) -> Option<Self> {
+    /// Starts on a function, unless none of its blocks needs a frame.
+    pub fn reset(&mut self, function: &Function) -> Option<&mut Self> {
         let needs_frame = |block| {
             function.code(block).iter().any(|&i| function[i].op.is_call() || matches!(function[i].op, Op::Try { .. }))
         };
         let last = function.order.iter().rposition(|&block| needs_frame(block))?;
-        let dominators = Dominators::new(function);
-        let mut blocks = function.per_block(BlockPlan { escapes_to: u32::MAX, ..BlockPlan::default() });
+        let Frames { dominators, blocks, values, current } = self;
+        dominators.reset(function);
+        values.reset(function.insts.len(), ValuePlan::default());
+        *current = 0;
+        blocks.reset(function.blocks.len(), BlockPlan { escapes_to: u32::MAX, ..BlockPlan::default() });
         for (position, &block) in function.order.iter().enumerate().rev() {
             let meetings = function.targets(block).iter().map(|&target| dominators.position(dominators.parent(target)));
             let plan = &mut blocks[block];
@@ -62,7 +66,7 @@ impl Frames {
             parent.escapes_to = parent.escapes_to.min(plan.escapes_to);
             parent.needs_frame |= plan.needs_frame && plan.escapes_to < position as u32;
         }
-        Some(Frames { dominators, blocks, values: function.per_value(ValuePlan::default()), current: 0 })
+        Some(self)
     }
 
     pub fn needs_frame(&self, block: Block) -> bool {

@@ -74,9 +74,9 @@ pub fn module(
     let used = core.functions.iter().zip(&module.functions).filter_map(|(source, body)| Some((source, body.as_ref()?)));
     let used: Vec<_> = used.collect();
     let generate = |share: &[(&tree::Function, &ssa::ir::Function)]| -> Vec<_> {
-        let mut buffers = chunks::Code::default();
+        let mut scratch = emitter::Scratch::default();
         let function = |&(source, function): &(_, &ssa::ir::Function)| {
-            ssa::in_function(function.name, || emitter::function(core, source, function, options, &mut buffers))
+            ssa::in_function(function.name, || emitter::function(core, source, function, options, &mut scratch))
                 .ok_or(TooManyRegisters { function: function.name, line: function.line })
         };
         share.iter().map(function).collect()

@@ -4,6 +4,7 @@ use ssa::ir::{Block, Function, Op, Table, Value};
 use ssa::liveness::Liveness;
 
 /// Times only ever grow, so what an earlier block has left in the table is simply in the past.
+#[derive(Default)]
 pub(crate) struct Lifetimes {
     last_use: Table<Value, u32>,
     /// The time of the instruction being visited.
@@ -13,8 +14,9 @@ pub(crate) struct Lifetimes {
 }
 
 impl Lifetimes {
-    pub fn new(function: &Function) -> Self {
-        Lifetimes { last_use: function.per_value(0), now: 0, end: 0 }
+    pub fn reset(&mut self, function: &Function) {
+        self.last_use.reset(function.insts.len(), 0);
+        (self.now, self.end) = (0, 0);
     }
 
     /// Moves to just before the first instruction of `block`.

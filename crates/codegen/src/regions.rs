@@ -20,7 +20,7 @@ pub(crate) fn protect(regs: &mut Registers, edges: &mut Edges, tag_slot: usize, 
         _ if slot <= tag_slot => Content::Clear,
         _ => Content::Junk,
     });
-    edges.arriving[handler] = Some(Box::new(State { frame: Some(caught.collect()), ..State::default() }));
+    edges.set(handler, State { frame: Some(caught.collect()), ..State::default() });
     regs.emit(
         if is_catch { Opcode::Catch } else { Opcode::Try },
         [Arg::Register(tag), Arg::Label(Code::label(handler))],

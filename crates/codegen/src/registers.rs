@@ -28,14 +28,14 @@ pub(crate) struct Registers<'a> {
     pub code: &'a mut Code,
     /// The block being written.
     pub block: Block,
-    pub lifetimes: Lifetimes,
-    pub frames: Option<Frames>,
+    pub lifetimes: &'a mut Lifetimes,
+    pub frames: Option<&'a mut Frames>,
     pub state: State,
     pub shapes: Shapes,
     /// The X register that each value was made in.
-    pub homes: Table<Value, u16>,
+    pub homes: &'a mut Table<Value, u16>,
     /// The X register in which each value is next wanted.
-    pub wishes: Table<Value, Option<u16>>,
+    pub wishes: &'a Table<Value, Option<u16>>,
     /// The X registers that the current instruction needs for itself.
     pub scratch: SmallVec<[u16; 2]>,
     /// From this time on, an X register may be set while those below it are undefined.
@@ -44,20 +44,38 @@ pub(crate) struct Registers<'a> {
     pub exhausted: bool,
 }
 
+/// The memory of [`Registers`], which the next function can use again.
+#[derive(Default)]
+pub(crate) struct Tables {
+    lifetimes: Lifetimes,
+    frames: Frames,
+    homes: Table<Value, u16>,
+    wishes: Table<Value, Option<u16>>,
+}
+
 impl<'a> Registers<'a> {
-    pub fn new(function: &'a Function, liveness: &'a Liveness, options: Options, code: &'a mut Code) -> Self {
+    pub fn new(
+        function: &'a Function,
+        liveness: &'a Liveness,
+        options: Options,
+        code: &'a mut Code,
+        Tables { lifetimes, frames, homes, wishes }: &'a mut Tables,
+    ) -> Self {
+        lifetimes.reset(function);
+        homes.reset(function.insts.len(), 0);
+        conventions::find_wishes(function, wishes);
         Registers {
             function,
             liveness,
             options,
             code,
             block: Block::ENTRY,
-            lifetimes: Lifetimes::new(function),
-            frames: Frames::new(function),
+            lifetimes,
+            frames: frames.reset(function),
             state: State::default(),
             shapes: Shapes::default(),
-            homes: function.per_value(0),
-            wishes: conventions::wishes(function),
+            homes,
+            wishes,
             scratch: SmallVec::new(),
             calm_from: 0,
             exhausted: false,

@@ -158,7 +158,9 @@ impl Scope {
         while self.bindings.len() > mark.bindings
             && let Some(binding) = self.bindings.pop()
         {
-            self.innermost.insert(binding.name, binding.hidden);
+            if let Some(innermost) = self.innermost.get_mut(&binding.name) {
+                *innermost = binding.hidden;
+            }
             each(binding);
         }
     }

@@ -10,6 +10,13 @@ use crate::TokenKind;
 const WINDOW: usize = 16;
 const SLOT_BITS: u32 = 12;
 
+/// Each window of these keeps another number of bytes.
+static MASKS: [u8; 2 * WINDOW] = {
+    let mut masks = [0; 2 * WINDOW];
+    masks.split_at_mut(WINDOW).0.copy_from_slice(&[0xff; WINDOW]);
+    masks
+};
+
 thread_local! {
     /// Names that were seen lately, each in the one slot that it can have. No name is all zeros.
     static RECENT: [Cell<([u64; 2], TokenKind)>; 1 << SLOT_BITS] =
@@ -52,7 +59,8 @@ pub(crate) fn short_name(text: &str, offset: usize) -> Option<(TokenKind, usize)
     let window: &[u8; WINDOW] = text.as_bytes()[offset..].first_chunk()?;
     let length = leading(window, is_name_byte);
     window.get(length).filter(|next| next.is_ascii())?;
-    let name = u128::from_le_bytes(*window) & ((1 << (8 * length)) - 1);
+    let mask = MASKS[WINDOW - length..].first_chunk().expect("a length within the window");
+    let name = u128::from_le_bytes(*window) & u128::from_le_bytes(*mask);
     let key = [name as u64, (name >> 64) as u64];
     let slot = (key[0] ^ key[1].rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
     let (known, kind) = RECENT.with(|recent| recent[slot as usize].get());

@@ -38,7 +38,9 @@ enum Stage {
 impl<'a> Declarations<'a> {
     pub fn new(forms: &'a [Form], options: &'a Options) -> Self {
         let (mut module, mut defined) = (Atom::UNDEFINED, (0..).map(FunctionId::new));
-        let (mut homes, mut native) = (FxHashMap::default(), FxHashMap::default());
+        let functions = forms.iter().filter(|form| matches!(form, Form::Function(_))).count();
+        let mut homes = FxHashMap::with_capacity_and_hasher(functions, Default::default());
+        let mut native = FxHashMap::default();
         let mut tuples = TupleRecords::new(!options.no_strict_record_tests);
         for form in forms {
             match form {

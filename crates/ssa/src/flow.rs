@@ -67,6 +67,9 @@ impl Functions {
 
     /// Every instruction with an operation that `wanted` accepts, among those of [`is_landmark`].
     pub fn find(&self, wanted: impl Fn(Op) -> bool) -> Vec<Site> {
+        let mut operations =
+            self.bodies.iter().flatten().flat_map(|body| body.instructions().map(|inst| body[inst].op));
+        debug_assert!(operations.all(|op| !wanted(op) || is_landmark(op)), "only landmarks can be found");
         self.landmarks.iter().copied().filter(|&(id, inst)| wanted(self.get(id)[inst].op)).collect()
     }
 

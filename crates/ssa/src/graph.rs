@@ -1,5 +1,7 @@
 //! The order of a function's blocks, and which of them dominate which.
 
+use smallvec::SmallVec;
+
 use crate::ir::{Block, Function, Table};
 
 impl Function {
@@ -8,7 +10,7 @@ impl Function {
     pub(crate) fn lay_out(&mut self) {
         self.blocks.values_mut().for_each(|block| block.predecessors = 0);
         self.order.clear();
-        let mut stack = Vec::with_capacity(32);
+        let mut stack = SmallVec::<[_; 32]>::new();
         stack.push((Block::ENTRY, self[Block::ENTRY].targets.range()));
         while let Some((block, targets)) = stack.last_mut() {
             let Some(index) = targets.next_back() else {
@@ -34,48 +36,56 @@ struct Node {
     /// Its number in a walk of the tree, and how many blocks it dominates, itself included.
     number: u32,
     size: u32,
+    /// The block that last led to it: a long chain of tests that all fail to it is then climbed only once.
+    latest: Block,
+    /// How many of the blocks that it dominates have been numbered, itself aside.
+    numbered: u32,
 }
 
 /// The tree in which each block's parent is the closest block on every path to it.
+#[derive(Default)]
 pub struct Dominators(Table<Block, Node>);
 
 impl Dominators {
     pub fn new(function: &Function) -> Self {
+        let mut tree = Dominators::default();
+        tree.reset(function);
+        tree
+    }
+
+    /// Becomes the tree of another function, in the same memory.
+    pub fn reset(&mut self, function: &Function) {
         const UNREACHED: u32 = 0;
-        let mut tree = Dominators(function.per_block(Node::default()));
+        let nodes = &mut self.0;
+        nodes.reset(function.blocks.len(), Node::default());
         for (position, &block) in (0..).zip(&function.order) {
-            tree.0[block].position = position;
+            nodes[block].position = position;
         }
-        // The block that last led to each: a long chain of tests that all fail to it is then climbed only once.
-        let mut latest = function.per_block(Block::ENTRY);
         for &block in &function.order {
             for &target in function.targets(block) {
-                let (mut a, mut b) = (tree.0[target].parent, block);
-                while tree.0[target].size != UNREACHED && a != b {
-                    if b == latest[target] {
+                let (mut a, mut b) = (nodes[target].parent, block);
+                while nodes[target].size != UNREACHED && a != b {
+                    if b == nodes[target].latest {
                         b = a;
-                    } else if tree.0[a].position > tree.0[b].position {
-                        a = tree.0[a].parent;
+                    } else if nodes[a].position > nodes[b].position {
+                        a = nodes[a].parent;
                     } else {
-                        b = tree.0[b].parent;
+                        b = nodes[b].parent;
                     }
                 }
-                (tree.0[target].parent, tree.0[target].size, latest[target]) = (b, 1, block);
+                (nodes[target].parent, nodes[target].size, nodes[target].latest) = (b, 1, block);
             }
         }
-        tree.0[Block::ENTRY].size = 1;
+        nodes[Block::ENTRY].size = 1;
         for &block in function.order[1..].iter().rev() {
-            let node = tree.0[block];
-            tree.0[node.parent].size += node.size;
+            let node = nodes[block];
+            nodes[node.parent].size += node.size;
         }
-        let mut next_number = function.per_block(1);
         for &block in &function.order[1..] {
-            let node = tree.0[block];
-            tree.0[block].number = next_number[node.parent];
-            next_number[block] = next_number[node.parent] + 1;
-            next_number[node.parent] += node.size;
+            let Node { parent, size, .. } = nodes[block];
+            nodes[block].number = nodes[parent].number + 1 + nodes[parent].numbered;
+            nodes[parent].numbered += size;
         }
-        tree
     }
 
     /// The entry is its own parent.

@@ -588,6 +588,7 @@ impl<K, V: Clone> Table<K, V> {
     }
 
     /// Starts again, in the same memory.
+    #[inline]
     pub fn reset(&mut self, len: usize, initial: V) {
         self.0.clear();
         self.0.resize(len, initial);

@@ -43,9 +43,11 @@ pub fn module(module: &tree::Module, options: &Options, finished: &mut dyn FnMut
     };
     let mut bodies = optimise::module(module, options);
     done("optimise", &bodies);
-    bodies.iter_mut().flatten().for_each(|function| in_function(function.name, || prune::function(function)));
+    let mut scratch = prune::Scratch::default();
+    let mut prune = |function: &mut Function| prune::function(function, &mut scratch);
+    bodies.iter_mut().flatten().for_each(|function| in_function(function.name, || prune(function)));
     for id in discarded::module(module, &mut bodies) {
-        bodies[id.index()].iter_mut().for_each(prune::function);
+        bodies[id.index()].iter_mut().for_each(&mut prune);
     }
     let constants =
         if options.enabled(Pass::CallTypes) { constant_results::module(module, &bodies) } else { Vec::new() };
@@ -53,7 +55,7 @@ pub fn module(module: &tree::Module, options: &Options, finished: &mut dyn FnMut
         in_function(function.name, || {
             if last_calls::function(function, &constants) | (options.enabled(Pass::Tails) && tails::function(function))
             {
-                prune::function(function);
+                prune(function);
             }
         });
     }
@@ -61,11 +63,10 @@ pub fn module(module: &tree::Module, options: &Options, finished: &mut dyn FnMut
     let mut functions = Functions::new(module, bodies);
     markers::module(module, &mut functions);
     if options.enabled(Pass::Sinking) {
-        functions
-            .bodies
-            .iter_mut()
-            .flatten()
-            .for_each(|function| in_function(function.name, || sink::function(function)));
+        let mut scratch = sink::Scratch::default();
+        for function in functions.bodies.iter_mut().flatten() {
+            in_function(function.name, || sink::function(function, &mut scratch));
+        }
     }
     done("markers and sinking", &functions.bodies);
     if options.enabled(Pass::Throws) {

@@ -7,15 +7,30 @@
 
 use crate::ir::{Block, Function, Op, Span, Table, Value};
 
+#[derive(Default)]
 pub struct Liveness {
     /// For each block, the values live at its start (its parameters aside), and those live across a call in it.
     blocks: Table<Block, (Span, Span)>,
     pool: Vec<Value>,
+    scratch: Scratch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    /// For a live value, how many calls had been passed (from 1) when it was found to be live.
+    since: Table<Value, u32>,
+    live: Vec<Value>,
+    crossing: Vec<Value>,
 }
 
 impl Liveness {
     pub fn new(function: &Function) -> Self {
         Self::observing(function, |_, _, _| {})
+    }
+
+    /// Becomes that of another function, in the same memory.
+    pub fn reset(&mut self, function: &Function) {
+        self.find(function, |inst| function.reads(inst), |_, _, _| {});
     }
 
     /// Tells `observe` of each instruction and each variable that it reads, and whether that is needed afterwards
@@ -30,26 +45,37 @@ impl Liveness {
         reads: impl Fn(Value) -> I,
         observe: impl FnMut(Value, Value, bool),
     ) -> Self {
+        let mut liveness = Liveness::default();
+        liveness.find(function, reads, observe);
+        liveness
+    }
+
+    fn find<I: Iterator<Item = Value>>(
+        &mut self,
+        function: &Function,
+        reads: impl Fn(Value) -> I,
+        observe: impl FnMut(Value, Value, bool),
+    ) {
         // Loops do not nest and define nothing that their head needs, so one sweep finds all that is live at a head.
-        let has_loop = function.order.iter().any(|&block| function[function.exit(block)].op == Op::Loop);
-        let heads = has_loop.then(|| Self::sweep(function, &reads, None, |_, _, _| {}));
-        Self::sweep(function, &reads, heads.as_ref(), observe)
+        let has_loop = function.order.iter().any(|&block| matches!(function[function.exit(block)].op, Op::Loop));
+        let mut heads = has_loop.then(Liveness::default);
+        heads.iter_mut().for_each(|heads| heads.sweep(function, &reads, None, |_, _, _| {}));
+        self.sweep(function, &reads, heads.as_ref(), observe);
     }
 
     fn sweep<I: Iterator<Item = Value>>(
+        &mut self,
         function: &Function,
         reads: impl Fn(Value) -> I,
         heads: Option<&Liveness>,
         mut observe: impl FnMut(Value, Value, bool),
-    ) -> Self {
+    ) {
         const DEAD: u32 = 0;
-        let mut liveness = Liveness {
-            blocks: function.per_block(Default::default()),
-            pool: Vec::with_capacity(function.insts.len() * 2),
-        };
-        // For a live value, how many calls had been passed (from 1) when it was found to be live.
-        let mut since = function.per_value(DEAD);
-        let (mut live, mut crossing) = (Vec::with_capacity(32), Vec::new());
+        let Scratch { mut since, mut live, mut crossing } = std::mem::take(&mut self.scratch);
+        self.blocks.reset(function.blocks.len(), Default::default());
+        self.pool.clear();
+        self.pool.reserve(function.insts.len() * 2);
+        since.reset(function.insts.len(), DEAD);
         for &block in function.order.iter().rev() {
             let (code, targets) = (function.code(block), function.targets(block));
             let exit = &function[code[code.len() - 1]].op;
@@ -61,9 +87,9 @@ impl Liveness {
                     }
                 }
             };
-            targets.iter().for_each(|&next| need(liveness.at_start(next)));
+            targets.iter().for_each(|&next| need(self.at_start(next)));
             if let Some(handler) = function[block].handler {
-                need(liveness.at_start(handler));
+                need(self.at_start(handler));
             }
             if let Some(heads) = heads
                 && let Some(head) = exit.loop_head()
@@ -71,7 +97,7 @@ impl Liveness {
                 need(heads.at_start(head));
             }
             if let Op::Try { .. } = exit {
-                crossing.extend_from_slice(liveness.at_start(targets[1]));
+                crossing.extend_from_slice(self.at_start(targets[1]));
             }
             let mut define = |since: &mut Table<Value, u32>, value: Value, calls: u32| {
                 let found = std::mem::replace(&mut since[value], DEAD);
@@ -94,13 +120,13 @@ impl Liveness {
             }
             function.params(block).iter().for_each(|&param| _ = define(&mut since, param, calls));
             live.retain(|&value| define(&mut since, value, calls));
-            let at_start = liveness.store(&mut live, targets);
-            liveness.blocks[block].0 = at_start;
+            let at_start = self.store(&mut live, targets);
+            self.blocks[block].0 = at_start;
             if !crossing.is_empty() {
-                liveness.blocks[block].1 = Span::push(&mut liveness.pool, crossing.drain(..));
+                self.blocks[block].1 = Span::push(&mut self.pool, crossing.drain(..));
             }
         }
-        liveness
+        self.scratch = Scratch { since, live, crossing };
     }
 
     /// Takes a set, which shares the storage of a successor's if it starts that one, as large sets mostly do.

@@ -12,18 +12,27 @@ use rustc_hash::FxHashSet;
 
 use crate::ir::{Block, Function, Op, Operand, Span, Table, Value};
 
-pub(crate) fn function(function: &mut Function) {
-    remove_unused(function);
-    function.lay_out();
-    join_blocks(function);
+/// The memory of the pass, which the next function can use again.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    used: Table<Value, bool>,
+    shortcuts: Table<Block, Option<Block>>,
+    absorbed: Table<Block, bool>,
+    code: Vec<Value>,
 }
 
-fn remove_unused(function: &mut Function) {
-    let mut used = function.per_value(false);
-    let mut shortcuts: Table<Block, Option<Block>> = function.per_block(None);
+pub(crate) fn function(function: &mut Function, scratch: &mut Scratch) {
+    remove_unused(function, scratch);
+    function.lay_out();
+    join_blocks(function, scratch);
+}
+
+fn remove_unused(function: &mut Function, Scratch { used, shortcuts, .. }: &mut Scratch) {
+    used.reset(function.insts.len(), false);
+    shortcuts.reset(function.blocks.len(), None);
     for position in (0..function.order.len()).rev() {
         let block = function.order[position];
-        drop_unused_arguments(function, block, &used);
+        drop_unused_arguments(function, block, used);
         for target in function.targets_mut(block) {
             *target = shortcuts[*target].unwrap_or(*target);
         }
@@ -96,9 +105,9 @@ fn simplify_branch(function: &mut Function, block: Block) {
     }
 }
 
-fn join_blocks(function: &mut Function) {
-    let mut code = Vec::with_capacity(function.code.len());
-    let mut absorbed = function.per_block(false);
+fn join_blocks(function: &mut Function, Scratch { absorbed, code, .. }: &mut Scratch) {
+    code.clear();
+    absorbed.reset(function.blocks.len(), false);
     let (mut order, mut made_switch) = (std::mem::take(&mut function.order), false);
     order.retain(|&block| {
         if absorbed[block] {
@@ -112,12 +121,13 @@ fn join_blocks(function: &mut Function) {
             code.extend(function.code(last)[..function.code(last).len() - 1].iter().copied());
             (absorbed[next], last) = (true, next);
         }
-        made_switch |= gather_switch(function, last, &mut absorbed);
+        made_switch |= gather_switch(function, last, absorbed);
         code.extend(function.code(last).iter().copied());
-        (function[block].code, function[block].targets) = (Span::since(start, &code), function[last].targets);
+        (function[block].code, function[block].targets) = (Span::since(start, code), function[last].targets);
         true
     });
-    (function.order, function.code) = (order, code);
+    function.order = order;
+    function.code.clone_from(code);
     if made_switch {
         function.lay_out();
     }

@@ -32,15 +32,29 @@ struct Uses {
     placed: bool,
 }
 
-pub(crate) fn function(function: &mut Function) {
+/// The memory of the pass, which the next function can use again.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    dominators: Dominators,
+    /// The most barriers on any path to the start and to the end of each block.
+    barriers: Table<Block, (usize, usize)>,
+    uses: Table<Value, Uses>,
+    /// The values that are on their way to each block, as linked lists.
+    arriving: Table<Block, Option<Value>>,
+    next_arriving: Table<Value, Option<Value>>,
+    waiting: Vec<Value>,
+    code: Vec<Value>,
+}
+
+pub(crate) fn function(function: &mut Function, scratch: &mut Scratch) {
     if !function.code.iter().any(|&inst| is_movable(function[inst].op)) {
         return;
     }
-    let mut uses = choose_homes(function);
-    let mut code = Vec::with_capacity(function.code.len());
-    let mut waiting = Vec::new();
-    // The values that are on their way to each block, as linked lists.
-    let (mut arriving, mut next_arriving) = (function.per_block(None), function.per_value(None));
+    choose_homes(function, scratch);
+    let Scratch { uses, arriving, next_arriving, waiting, code, .. } = scratch;
+    arriving.reset(function.blocks.len(), None);
+    next_arriving.reset(function.insts.len(), None);
+    code.clear();
     let order = std::mem::take(&mut function.order);
     for &block in &order {
         let start = code.len();
@@ -71,17 +85,18 @@ pub(crate) fn function(function: &mut Function) {
                 }
                 for value in due() {
                     if is_due(&uses[value]) && !uses[value].is_part {
-                        place(function, value, &mut uses, &mut code);
+                        place(function, value, uses, code);
                     }
                 }
                 free = waiting.len();
             }
-            if waiting.is_empty() { code.push(inst) } else { place(function, inst, &mut uses, &mut code) }
+            if waiting.is_empty() { code.push(inst) } else { place(function, inst, uses, code) }
         }
         waiting.clear();
-        function[block].code = Span::since(start, &code);
+        function[block].code = Span::since(start, code);
     }
-    (function.order, function.code) = (order, code);
+    function.order = order;
+    function.code.clone_from(code);
 }
 
 /// Appends an instruction, after those of its arguments that have waited for it.
@@ -102,17 +117,16 @@ fn place(function: &Function, inst: Value, uses: &mut Table<Value, Uses>, code: 
     code.push(inst);
 }
 
-fn choose_homes(function: &Function) -> Table<Value, Uses> {
-    let dominators = Dominators::new(function);
-    // The most barriers on any path to the start and to the end of each block.
-    let mut barriers = function.per_block((0, 0));
+fn choose_homes(function: &Function, Scratch { dominators, barriers, uses, .. }: &mut Scratch) {
+    dominators.reset(function);
+    barriers.reset(function.blocks.len(), (0, 0));
     for &block in &function.order {
         let end =
             barriers[block].0 + function.code(block).iter().filter(|&&inst| is_barrier(function[inst].op)).count();
         barriers[block].1 = end;
         function.targets(block).iter().for_each(|&target| barriers[target].0 = barriers[target].0.max(end));
     }
-    let mut uses = function.per_value(Uses::default());
+    uses.reset(function.insts.len(), Uses::default());
     let mut position = u32::MAX;
     for &block in function.order.iter().rev() {
         let mut passed = barriers[block].1;
@@ -153,5 +167,4 @@ fn choose_homes(function: &Function) -> Table<Value, Uses> {
             }
         }
     }
-    uses
 }

@@ -1,6 +1,7 @@
 //! What can be known about a value: a set of kinds, with a little detail for some of them.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::num::NonZero;
 
 use lower::ops::{Test, TypeTest};
@@ -109,7 +110,7 @@ impl Choice {
 }
 
 /// A set of terms. Each detail describes only the members of its kind, and has its widest value if there are none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Type {
     pub kinds: Kinds,
     /// What the size of a bitstring is a multiple of.
@@ -130,6 +131,23 @@ pub struct Type {
 }
 
 const _: () = assert!(size_of::<Type>() == 48);
+
+/// The derived one takes two steps for each option.
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Type { kinds, unit, fun_arity, known_fun, extent, tag, tuples, cells, symbol, range } = *self;
+        let number = |number: Option<NonZero<u32>>| number.map_or(0, |number| u64::from(number.get()));
+        let atom = |atom: Option<Atom>| atom.map_or(0, |atom| atom.index() as u64 + 1);
+        let fun = known_fun.map_or(fun_arity.map_or(0, u64::from), |id| id.index() as u64);
+        let pairs = [
+            (u64::from(kinds.0) << 16 | u64::from(unit), fun),
+            (number(extent), atom(tag)),
+            (number(tuples.map(|choice| choice.0)) ^ number(cells).rotate_left(16), atom(symbol)),
+        ];
+        pairs.into_iter().for_each(|(high, low)| state.write_u64(high << 32 ^ low));
+        range.hash(state);
+    }
+}
 
 pub(crate) fn gcd(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { gcd(b, a % b) }

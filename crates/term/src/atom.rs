@@ -56,12 +56,20 @@ const FIRST_CHUNK: usize = 1 << 14;
 /// Each later chunk is as large as all before it, so texts never move and reading takes no lock.
 static CHUNKS: [OnceLock<Box<[OnceLock<&'static str>]>>; 32] = [const { OnceLock::new() }; 32];
 
-static ATOMS: LazyLock<Mutex<FxHashMap<&'static str, Atom>>> =
-    LazyLock::new(|| Mutex::new(WELL_KNOWN.iter().copied().zip((0..).map(Atom::numbered)).collect()));
+static ATOMS: LazyLock<Mutex<FxHashMap<&'static str, Atom>>> = LazyLock::new(|| {
+    let mut atoms = table();
+    atoms.extend(WELL_KNOWN.iter().copied().zip((0..).map(Atom::numbered)));
+    Mutex::new(atoms)
+});
 
 thread_local! {
     /// Spares threads the lock for names that they have seen before.
-    static SEEN: RefCell<FxHashMap<&'static str, Atom>> = RefCell::default();
+    static SEEN: RefCell<FxHashMap<&'static str, Atom>> = RefCell::new(table());
+}
+
+/// With room for the names of an application, since growing reads every text again.
+fn table() -> FxHashMap<&'static str, Atom> {
+    FxHashMap::with_capacity_and_hasher(FIRST_CHUNK / 4, Default::default())
 }
 
 fn slot(index: u32) -> &'static OnceLock<&'static str> {

@@ -139,7 +139,10 @@ impl Hash for Term {
             Term::Nil => {}
             Term::Cons(_) => recurse(|| {
                 let mut elements = self.elements();
-                elements.by_ref().for_each(|element| element.hash(state));
+                for element in elements.by_ref() {
+                    // Most lists are strings.
+                    if let Term::Integer(character) = element { character.hash(state) } else { element.hash(state) }
+                }
                 elements.rest().hash(state);
             }),
             Term::Bits(bits) => bits.hash(state),

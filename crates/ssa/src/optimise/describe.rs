@@ -18,6 +18,24 @@ impl Walk<'_, '_> {
         self.describe_to(operand, MAX_DEPTH)
     }
 
+    /// The same, for joining with `others`, which may have lost the elements of such terms already.
+    #[inline]
+    pub(super) fn describe_among(&mut self, operand: Operand, others: &Type) -> Type {
+        let flat = self.type_of(operand);
+        let is_lost = match flat.kinds {
+            Kinds::TUPLE => others.may_be(Kinds::TUPLE) && others.tuples.is_none(),
+            Kinds::CONS => others.may_be(Kinds::CONS) && others.cells.is_none(),
+            _ => true,
+        };
+        if is_lost { flat } else { self.describe(operand) }
+    }
+
+    /// Adds the type of an operand to `others`.
+    pub(super) fn join_described(&mut self, others: &Type, operand: Operand) -> Type {
+        let ty = self.describe_among(operand, others);
+        self.callees.structures_mut().join(others, &ty)
+    }
+
     #[inline]
     fn describe_to(&mut self, operand: Operand, depth: u8) -> Type {
         let ty = self.type_of(operand);

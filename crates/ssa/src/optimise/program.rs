@@ -151,6 +151,10 @@ impl Callees for Program<'_> {
         if is_known { self.summaries[id.index()].result } else { Type::ANY }
     }
 
+    fn parameter(&self, callee: FunctionId, index: usize) -> Type {
+        self.summaries[callee.index()].params.as_ref().map_or(Type::NONE, |params| params[index])
+    }
+
     fn structures(&self) -> &Structures {
         &self.structures
     }

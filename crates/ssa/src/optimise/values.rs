@@ -289,8 +289,12 @@ impl Walk<'_, '_> {
 
     fn call_local(&mut self, inst: Value, id: FunctionId, usage: Use) -> Type {
         let mut types = SmallVec::<[Type; 8]>::new();
-        if !self.module.functions[id.index()].is_root() {
-            (0..self.function.args(inst).len()).for_each(|index| types.push(self.describe(self.arg(inst, index))));
+        let (callee, count) = (&self.module.functions[id.index()], self.function.args(inst).len());
+        if !callee.is_root() {
+            for index in 0..count {
+                let param = self.callees.parameter(id, callee.name.arity as usize - count + index);
+                types.push(self.describe_among(self.arg(inst, index), &param));
+            }
         }
         self.callees.call(self.id, id, &types, usage)
     }

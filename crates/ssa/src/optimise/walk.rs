@@ -12,6 +12,9 @@ use crate::known::THROW;
 use crate::options::{Options, Pass};
 use crate::types::{Kinds, Type};
 
+/// A function with more is a table, and what all its entries have in common is not worth the search.
+const MAX_DESCRIBED_RETURNS: u32 = 100;
+
 /// What a caller does with the result of a call.
 #[derive(Clone, Copy)]
 pub(super) enum Use {
@@ -25,6 +28,9 @@ pub(super) enum Use {
 pub(super) trait Callees {
     /// The result of a local function for these last arguments. Any before them may be anything.
     fn call(&mut self, caller: FunctionId, callee: FunctionId, last_arguments: &[Type], usage: Use) -> Type;
+
+    /// What the calls so far pass to a local function.
+    fn parameter(&self, callee: FunctionId, index: usize) -> Type;
 
     fn structures(&self) -> &Structures;
 
@@ -62,6 +68,8 @@ pub(super) struct Walk<'w, 'a> {
     pub computed: &'w mut FxHashMap<Expression, Computed>,
     pub block: Block,
     pub result: Type,
+    /// How many returns have added to it.
+    returns: u32,
     /// The new instructions of all blocks. The old ones stay readable, for looking ahead.
     pub code: &'w mut Vec<Value>,
 }
@@ -93,7 +101,8 @@ pub(super) fn function<'a>(
     code.clear();
     let mut order = std::mem::take(&mut function.order);
     let (block, result) = (Block::ENTRY, Type::NONE);
-    let mut walk = Walk { callees, module, options, id, function, facts, replacements, computed, block, result, code };
+    let mut walk =
+        Walk { callees, module, options, id, function, facts, replacements, computed, block, result, returns: 0, code };
     for (&param, &ty) in walk.function.params(Block::ENTRY).iter().zip(params) {
         walk.facts.define(param, ty);
     }
@@ -312,8 +321,9 @@ impl Walk<'_, '_> {
             Op::Switch | Op::SwitchSize => return self.switch(exit),
             Op::Return if self.result == Type::ANY => {}
             Op::Return => {
-                let result = self.describe(self.arg(exit, 0));
-                self.may_return(&result);
+                self.returns += 1;
+                let others = if self.returns > MAX_DESCRIBED_RETURNS { self.result.flat() } else { self.result };
+                self.result = self.join_described(&others, self.arg(exit, 0));
             }
             Op::TailCall(callee) if let Some(outcome) = self.pure_call(exit, callee) => {
                 return self.return_instead(exit, outcome);
@@ -357,8 +367,9 @@ impl Walk<'_, '_> {
         let first = !self.facts.is_reached(target);
         for index in 0..self.function.args(exit).len() {
             let (arg, param) = (self.arg(exit, index), self.function.params(target)[index]);
-            let passed = self.describe(arg);
-            self.facts.define(param, self.callees.structures_mut().join(self.facts.of(param), &passed));
+            let others = *self.facts.of(param);
+            let passed = self.join_described(&others, arg);
+            self.facts.define(param, passed);
             // A parameter that gets the same operand on every edge is that operand.
             self.replacements[param] = Some(arg).filter(|_| first || self.replacements[param] == Some(arg));
         }

@@ -209,21 +209,23 @@ impl Writer {
     }
 
     fn list(&mut self, list: &Term) {
-        let mut elements = list.elements();
-        let (length, all_bytes) = elements.by_ref().fold((0, true), |(length, all_bytes), element| {
-            (length + 1, all_bytes && matches!(element, Term::Integer(0..=255)))
-        });
-        match (u16::try_from(length), elements.rest()) {
-            (Ok(length), Term::Nil) if all_bytes => {
-                self.header_16(tag::STRING, length);
-                self.bytes.extend(list.elements().filter_map(Term::as_i64).map(|byte| byte as u8));
-            }
-            (_, tail) => {
-                self.list_header(length);
-                list.elements().for_each(|element| self.term(element));
-                self.term(tail);
-            }
+        // It is written as a string until it proves to be none.
+        let (start, mut elements) = (self.bytes.len(), list.elements());
+        self.header_16(tag::STRING, 0);
+        while let Term::Cons(cell) = elements.rest()
+            && let Term::Integer(byte @ 0..=255) = cell.head
+        {
+            self.bytes.push(byte as u8);
+            elements.next();
         }
+        if let (Ok(length), Term::Nil) = (u16::try_from(self.bytes.len() - start - 3), elements.rest()) {
+            return self.bytes[start + 1..start + 3].copy_from_slice(&length.to_be_bytes());
+        }
+        self.bytes.truncate(start);
+        self.list_header(list.elements().count());
+        elements = list.elements();
+        elements.by_ref().for_each(|element| self.term(element));
+        self.term(elements.rest());
     }
 
     /// Interpreted code cannot travel, so a closure is written as the name of its function.
