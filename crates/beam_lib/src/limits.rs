@@ -28,7 +28,7 @@ pub fn validate(module: &Module) -> Result<(), Violation> {
         let mut before = Before::default();
         function.instructions().enumerate().try_for_each(|(position, instruction)| {
             let limit = exceeded(function, instruction, &before);
-            before.pass(instruction);
+            before.pass(position, instruction.opcode);
             limit.map_or(Ok(()), |limit| Err(Violation::past_limit(function.name, position, instruction.opcode, limit)))
         })
     })
@@ -36,17 +36,17 @@ pub fn validate(module: &Module) -> Result<(), Violation> {
 
 /// What has come before an instruction.
 #[derive(Default)]
-struct Before<'a> {
-    /// The last two instructions that the loader may fuse with it.
-    latest: [Option<(Opcode, &'a [Operand])>; 2],
+struct Before {
+    /// The positions of the last two instructions that the loader may fuse with it.
+    latest: [Option<u32>; 2],
     has_try: bool,
     line_since_label: bool,
     heap_test_since_label: bool,
 }
 
-impl<'a> Before<'a> {
+impl Before {
     #[inline]
-    fn pass(&mut self, Instruction { opcode, operands }: Instruction<'a>) {
+    fn pass(&mut self, position: usize, opcode: Opcode) {
         match opcode {
             Opcode::Line => return self.line_since_label = true,
             Opcode::Annotation => return,
@@ -55,7 +55,11 @@ impl<'a> Before<'a> {
             Opcode::Try | Opcode::Catch => self.has_try = true,
             _ => {}
         }
-        self.latest = [self.latest[1], Some((opcode, operands))];
+        self.latest = [self.latest[1], Some(position as u32)];
+    }
+
+    fn latest<'a>(&self, function: &'a Function) -> [Option<(Opcode, &'a [Operand])>; 2] {
+        self.latest.map(|position| function.instruction(position? as usize).map(|it| (it.opcode, it.operands)))
     }
 }
 
@@ -104,11 +108,13 @@ fn exceeded(
             let bytes = function.literals.get(text as usize).and_then(Term::as_binary);
             (bytes.is_none_or(|bytes| bits > 8 * bytes.len() as u64), "it would read past the end of its string")
         }
-        (IsGe, _) if let [before, Some((IsGe, first))] = before.latest => match fusion(before, first, operands) {
-            Fusion::Sound => return None,
-            Fusion::Descending => (true, "the JITs fuse it with the comparison before as if their bounds ascended"),
-            Fusion::Wide => (true, "the x86-64 JIT loses a register when it fuses bounds this wide"),
-        },
+        (IsGe, _) if let [before, Some((IsGe, first))] = before.latest(function) => {
+            match fusion(before, first, operands) {
+                Fusion::Sound => return None,
+                Fusion::Descending => (true, "the JITs fuse it with the comparison before as if their bounds ascended"),
+                Fusion::Wide => (true, "the x86-64 JIT loses a register when it fuses bounds this wide"),
+            }
+        }
         _ => return None,
     };
     is_past.then_some(limit)

@@ -52,8 +52,7 @@ pub(crate) fn read(bytes: Vec<u8>, module: Atom) -> Option<[Term; 2]> {
     if beam.module() != module || !beam.exports().ok()?.contains(&name) {
         return None;
     }
-    let code = beam.disassemble().ok()?.module;
-    let function = code.functions.iter().find(|function| function.name == name)?;
+    let function = &beam.disassemble_function(name).ok()??;
     let optional = answer(function, atom!("optional_callbacks")).unwrap_or(Atom::UNDEFINED.into());
     Some([answer(function, atom!("callbacks"))?, optional])
 }

@@ -2,9 +2,8 @@
 
 use beam_lib::{AssembleOptions, Beam, ChunkId, Key};
 use diagnostic::{Label, Problem};
-use erl_parse::abstract_format::write_forms;
 use erl_parse::ast::{Attribute, Form, TypeDefinitionKind};
-use term::external::{self, Writer, zlib};
+use term::external::{self, zlib};
 use term::{Atom, Term, atom};
 
 use crate::CompileOption::*;
@@ -45,8 +44,8 @@ pub(crate) fn debug_info(unit: &mut Unit) -> Step {
     let encoded = match unit.custom_debug_info.take().filter(|_| !stores_forms(unit)) {
         Some(custom) if custom.len() < WORTH_COMPRESSING => custom,
         Some(custom) => external::compress(custom),
-        None if stores_forms(unit) => external::compress(encode_debug_info(unit)),
-        None => encode_debug_info(unit),
+        None if stores_forms(unit) => unit.shared.debug_info.chunk(&unit.forms, &options_to_compile_again(unit)),
+        None => external::encode(&debug_info_without_forms(unit)),
     };
     unit.chunks.insert(0, (ChunkId::DEBUG_INFO, encoded));
     Ok(())
@@ -60,41 +59,22 @@ pub(crate) fn encrypt(unit: &mut Unit) -> Step {
     Ok(())
 }
 
-/// About the size of the forms in the external format, on the high side, since only what is written is ever touched.
-fn encoded_size(forms: &[Form]) -> usize {
-    const BYTES_PER_FORM: usize = 1024;
-    const BYTES_PER_LINE: usize = 128;
-    const MOST_LINES: u32 = 100_000;
-    let lines = if let [.., Form::Eof(end)] = forms { end.line().min(MOST_LINES) } else { 0 };
-    BYTES_PER_FORM * forms.len() + BYTES_PER_LINE * lines as usize
+fn debug_info_without_forms(unit: &Unit) -> Term {
+    let [backend, data] = match first!(unit.options, CustomDebugInfo).and_then(Term::as_tuple) {
+        Some([backend, data]) => [backend.clone(), data.clone()],
+        _ => [atom!("erl_abstract_code").into(), pair("none", options_to_compile_again(unit))],
+    };
+    Term::tuple([atom!("debug_info_v1").into(), backend, data])
 }
 
-fn encode_debug_info(unit: &Unit) -> Vec<u8> {
-    let mut writer =
-        Writer::appending_to(Vec::with_capacity(if stores_forms(unit) { encoded_size(&unit.forms) } else { 256 }));
-    writer.tuple_header(3);
-    writer.atom_text("debug_info_v1");
-    let custom = first!(unit.options, CustomDebugInfo).filter(|_| !stores_forms(unit));
-    if let Some([backend, data]) = custom.and_then(Term::as_tuple) {
-        writer.term(backend);
-        writer.term(data);
-    } else {
-        writer.atom_text("erl_abstract_code");
-        writer.tuple_header(2);
-        if stores_forms(unit) {
-            write_forms(&unit.forms, &mut writer)
-        } else {
-            writer.atom_text("none")
-        }
-        let needed_again = |option: &Term| match name_of(option) {
-            "from_asm" | "from_abstr" | "parse_transform" => false,
-            "i" | "cwd" => !unit.given.has(Deterministic),
-            "d" => option.as_tuple().is_some_and(|fields| fields.len() == 2),
-            _ => true,
-        };
-        writer.term(&Term::list(recorded_options(unit).filter(needed_again)));
-    }
-    writer.finish()
+fn options_to_compile_again(unit: &Unit) -> Term {
+    let is_needed = |option: &Term| match name_of(option) {
+        "from_asm" | "from_abstr" | "parse_transform" => false,
+        "i" | "cwd" => !unit.given.has(Deterministic),
+        "d" => option.as_tuple().is_some_and(|fields| fields.len() == 2),
+        _ => true,
+    };
+    Term::list(recorded_options(unit).filter(is_needed))
 }
 
 fn stores_forms(unit: &Unit) -> bool {

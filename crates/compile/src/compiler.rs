@@ -4,9 +4,8 @@ use diagnostic::Problem;
 use erl_parse::ast::Form;
 use term::{Atom, Term};
 
-use crate::behaviours::Behaviours;
 use crate::input::Input;
-use crate::unit::Unit;
+use crate::unit::{Shared, Unit};
 use crate::{Environment, Inputs, Options, Outcome, crypt_file, passes};
 
 /// Compiles any number of modules in one [`Environment`], from any number of threads.
@@ -25,8 +24,7 @@ use crate::{Environment, Inputs, Options, Outcome, crypt_file, passes};
 /// ```
 pub struct Compiler<'a> {
     pub(crate) environment: &'a dyn Environment,
-    headers: epp::Headers,
-    behaviours: Behaviours,
+    shared: Shared,
 }
 
 /// A module that has been read and preprocessed, which tells what it needs before it is compiled.
@@ -35,7 +33,7 @@ pub struct Parsed<'a>(pub(crate) Unit<'a>);
 impl<'a> Compiler<'a> {
     /// A compiler with empty caches.
     pub fn new(environment: &'a dyn Environment) -> Self {
-        Compiler { environment, headers: epp::Headers::default(), behaviours: Behaviours::default() }
+        Compiler { environment, shared: Shared::default() }
     }
 
     /// Like [`file`](crate::file()).
@@ -69,7 +67,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub(crate) fn start<'b>(&'b self, input: Input, options: &'b Options) -> Parsed<'b> {
-        let mut unit = Unit::new(self.environment, &self.headers, &self.behaviours, &input, options);
+        let mut unit = Unit::new(self.environment, &self.shared, &input, options);
         unit.run("parse", |unit| unit.read(input));
         Parsed(unit)
     }

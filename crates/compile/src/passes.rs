@@ -110,13 +110,13 @@ pub(crate) fn lint_problems(unit: &Unit, forms: &[Form]) -> Vec<Problem> {
     erl_lint::module(
         forms,
         &options,
-        &Lookup { environment: unit.environment, known: unit.behaviours, release: options.release },
+        &Lookup { environment: unit.environment, known: &unit.shared.behaviours, release: options.release },
     )
 }
 
 pub(crate) fn lint(unit: &mut Unit) -> Step {
     unit.note(lint_problems(unit, &unit.forms))?;
-    unit.behaviours.learn(unit.module(), &unit.forms);
+    unit.shared.behaviours.learn(unit.module(), &unit.forms);
     Ok(())
 }
 

@@ -75,7 +75,8 @@ impl Unit<'_> {
                 _ => {}
             }
         }
-        let preprocessor = epp::Preprocessor::new(&self.source, bytes, &options, self.environment, self.headers);
+        let preprocessor =
+            epp::Preprocessor::new(&self.source, bytes, &options, self.environment, &self.shared.headers);
         let parsed = preprocessor.map_err(as_compilers_own)?.parse();
         let mut report = parsed.report;
         if options.trace_macros {

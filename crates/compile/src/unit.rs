@@ -24,11 +24,17 @@ pub(crate) struct Stop;
 
 pub(crate) type Step = Result<(), Stop>;
 
+/// What the modules of one compiler have in common, and what is therefore worked out only once.
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub headers: epp::Headers,
+    pub behaviours: Behaviours,
+    pub debug_info: erl_parse::abstract_format::DebugInfo,
+}
+
 pub(crate) struct Unit<'a> {
     pub environment: &'a dyn Environment,
-    /// The headers and behaviours that the modules of one compiler share.
-    pub headers: &'a epp::Headers,
-    pub behaviours: &'a Behaviours,
+    pub shared: &'a Shared,
     /// The caller's options, which the BEAM file records.
     pub given: &'a Options,
     /// The options in effect.
@@ -66,18 +72,11 @@ pub(crate) struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub(crate) fn new(
-        environment: &'a dyn Environment,
-        headers: &'a epp::Headers,
-        behaviours: &'a Behaviours,
-        input: &Input,
-        given: &'a Options,
-    ) -> Self {
+    pub(crate) fn new(environment: &'a dyn Environment, shared: &'a Shared, input: &Input, given: &'a Options) -> Self {
         let (source, format) = input.source(given);
         Unit {
             environment,
-            headers,
-            behaviours,
+            shared,
             given,
             options: given.clone(),
             file: source.to_string_lossy().into(),

@@ -23,8 +23,20 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// Huge pages save a batch a twentieth of its time, but clearing one can take as long as a small job does.
+#[cfg(target_os = "linux")]
+fn choose_page_size(arguments: &[OsString]) {
+    let is_batch = arguments.iter().filter(|argument| argument.as_encoded_bytes().ends_with(b".erl")).count() > 1;
+    // The command under `exec` would inherit the refusal.
+    if !is_batch && !arguments.get(1).is_some_and(|command| command == "build" || command == "exec") {
+        _ = rustix::thread::disable_transparent_huge_pages(true);
+    }
+}
+
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().collect();
+    #[cfg(target_os = "linux")]
+    choose_page_size(&arguments);
     // erlc's syntax is not clap's, and skipping clap makes the commonest command start sooner.
     let result = match &arguments[..] {
         [_, rest @ ..] if console::is_called_erlc() => commands::compile::run_as_erlc(rest),

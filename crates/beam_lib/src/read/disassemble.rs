@@ -8,14 +8,43 @@ use term::{Atom, FunctionName, Mfa, Term, atom};
 
 use super::{Beam, Error, Parsed, refuse};
 use crate::code::{Function, Label, Module, NativeRecord, Opcode, Operand, Register, RegisterType, link};
-use crate::compact::{Number, Tag, extended, tagged, unsigned};
+use crate::compact::{self, Number, Tag, extended, tagged, unsigned};
 use crate::listing::Listing;
 use crate::{ChunkId, types};
 
 impl Beam<'_> {
     /// The module's code and attributes. [`Listing::to_text`] prints them.
     pub fn disassemble(&self) -> Result<Listing, Error> {
-        let decoder = Decoder {
+        let decoder = self.decoder()?;
+        let code =
+            |input| be_u32.flat_map(take).parse(input).and_then(|(code, _header)| decoder.functions(code, usize::MAX));
+        let mut functions = self.parse(ChunkId::CODE, code)?;
+        link(&mut functions).map_err(|_| self.invalid(ChunkId::CODE))?;
+        let records = optional(self.parse(ChunkId::RECORDS, |input| decoder.records(input)))?;
+        let module = Module { name: self.module, exports: self.exports()?, functions, records };
+        Ok(Listing { module, attributes: optional(self.attributes())? })
+    }
+
+    /// One function, for much less than all of them cost. Its labels may be numbered as in the file.
+    #[doc(hidden)]
+    pub fn disassemble_function(&self, name: FunctionName) -> Result<Option<Function>, Error> {
+        let decoder = self.decoder()?;
+        let Some(index) = decoder.atoms.iter().position(|&atom| atom == name.name) else { return Ok(None) };
+        let mut head = vec![Opcode::FuncInfo as u8];
+        [(Tag::Atom, 1), (Tag::Atom, index as u32 + 1), (Tag::Unsigned, name.arity)]
+            .into_iter()
+            .for_each(|(tag, number)| compact::put(&mut head, tag, number));
+        let code = self.chunk(ChunkId::CODE).unwrap_or_default();
+        // The same bytes may happen to be in other instructions too.
+        let functions = match memchr::memmem::find_iter(code, &head).take(2).collect::<Vec<_>>()[..] {
+            [start] if let Ok((_, function)) = decoder.functions(&code[start..], 1) => function,
+            _ => self.disassemble()?.module.functions,
+        };
+        Ok(functions.into_iter().find(|function| function.name == name))
+    }
+
+    fn decoder(&self) -> Result<Decoder<'_>, Error> {
+        Ok(Decoder {
             atoms: self.atoms()?,
             imports: self.imports()?,
             strings: self.chunk(ChunkId::STRINGS).unwrap_or_default(),
@@ -23,12 +52,7 @@ impl Beam<'_> {
             funs: optional(self.funs())?,
             types: optional(self.parse(ChunkId::TYPES, types::parse_chunk))?,
             lines: optional(self.parse(ChunkId::LINES, |input| line_items(input, self.module)))?,
-        };
-        let mut functions = self.parse(ChunkId::CODE, |input| decoder.functions(input))?;
-        link(&mut functions).map_err(|_| self.invalid(ChunkId::CODE))?;
-        let records = optional(self.parse(ChunkId::RECORDS, |input| decoder.records(input)))?;
-        let module = Module { name: self.module, exports: self.exports()?, functions, records };
-        Ok(Listing { module, attributes: optional(self.attributes())? })
+        })
     }
 }
 
@@ -70,8 +94,8 @@ fn unnamed() -> Function {
 }
 
 impl Decoder<'_> {
-    fn functions<'i>(&self, input: &'i [u8]) -> Parsed<'i, Vec<Function>> {
-        let (mut input, _header) = be_u32.flat_map(take).parse(input)?;
+    /// The functions in some code, up to `most` of them.
+    fn functions<'i>(&self, mut input: &'i [u8], most: usize) -> Parsed<'i, Vec<Function>> {
         let mut functions = Vec::new();
         let mut function = unnamed();
         // Labels and lines belong to the next function if its `func_info` follows them.
@@ -87,6 +111,7 @@ impl Decoder<'_> {
                     append(&mut function, undecided.drain(..));
                     functions.extend(Some(function).filter(|function| function.entry != Label::NONE));
                     function = match operands[..] {
+                        _ if functions.len() == most => return Ok((rest, functions)),
                         [_, Operand::Atom(name), Operand::Unsigned(arity @ ..256)] => {
                             Function::new(FunctionName::new(name, arity as u32))
                         }

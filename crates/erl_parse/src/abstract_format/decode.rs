@@ -113,12 +113,18 @@ impl<'a> Decoder<'a> {
             (b"map", 1) => ExprKind::Map(None, self.list(Self::map_field)?),
             (b"map", 2) => ExprKind::Map(Some(self.boxed()?), self.list(Self::map_field)?),
             (b"bin", 1) => ExprKind::Binary(self.list(Self::segment)?),
+            (b"record", 2 | 3) => {
+                let base = if parts == 3 { Some(self.expr()?) } else { None };
+                ExprKind::Record(Box::new(Record { base, name: self.record_name()?, fields: self.list(Self::field)? }))
+            }
             (b"match", 2) => ExprKind::Match(self.boxed()?, self.boxed()?),
             (b"op", 3) => ExprKind::BinaryOp(BinaryOp::from_text(self.text()?)?, self.boxed()?, self.boxed()?),
             (b"call", 2) => ExprKind::Call(self.boxed()?, self.exprs()?),
             (b"remote", 2) => ExprKind::Remote(self.boxed()?, self.boxed()?),
             (b"block", 1) => ExprKind::Block(self.some(Self::expr)?),
             (b"case", 2) => ExprKind::Case(self.boxed()?, self.list(Self::clause)?),
+            (b"if", 1) => ExprKind::If(self.list(Self::clause)?),
+            (b"catch", 1) => ExprKind::Catch(self.boxed()?),
             (b"fun", 1) if self.attempt(|it| (it.tagged()? == (&b"clauses"[..], 1)).then_some(())).is_some() => {
                 ExprKind::Fun(None, self.some(Self::clause)?)
             }
@@ -137,6 +143,15 @@ impl<'a> Decoder<'a> {
             _ => return None,
         };
         Some(MapField { at, op, key: self.expr()?, value: self.expr()? })
+    }
+
+    fn record_name(&mut self) -> Option<RecordName> {
+        self.atom().map(RecordName::Local)
+    }
+
+    fn field(&mut self) -> Option<RecordField> {
+        let (b"record_field", 2, at) = self.node()? else { return None };
+        Some(RecordField { at, name: self.expr()?, value: self.expr()? })
     }
 
     fn segment(&mut self) -> Option<Segment> {

@@ -36,14 +36,15 @@ macro_rules! describe {
 }
 
 macro_rules! tuples {
-    ($($arity:literal: $($part:ident $index:tt),*;)*) => {$(
+    ($($arity:literal: A 0, $($part:ident $index:tt),*;)*) => {$(
         describe! {
-            <$($part),*> for ($($part,)*) => |parts, sink| {
-                sink.tuple($arity);
+            <A, $($part),*> for (A, $($part,)*) => |parts, sink| {
+                parts.0.open_tuple($arity, sink);
                 $(parts.$index.describe(sink);)*
             };
-            <$($part),*> for List<($($part,)*)> => |list, sink| {
+            <A, $($part),*> for List<(A, $($part,)*)> => |list, sink| {
                 sink.list($arity);
+                list.0.0.describe(sink);
                 $(list.0.$index.describe(sink);)*
                 sink.nil();
             };
@@ -67,7 +68,19 @@ impl<Node: Describe + ?Sized> Describe for &Node {
 }
 
 /// One of the format's own atoms.
-struct Tag(&'static str);
+pub(super) struct Tag(pub &'static str);
+
+impl Describe for Tag {
+    #[inline(always)]
+    fn describe(&self, sink: &mut impl Sink) {
+        sink.tag(self.0);
+    }
+
+    #[inline(always)]
+    fn open_tuple(&self, arity: u8, sink: &mut impl Sink) {
+        sink.tagged_tuple(arity, self.0);
+    }
+}
 
 #[inline(never)]
 fn list<Part: Describe>(sink: &mut impl Sink, length: usize, parts: impl Iterator<Item = Part>) {
@@ -96,10 +109,12 @@ macro_rules! node {
     };
 }
 
+#[inline(always)]
 fn atom_node(name: &Name) -> (Tag, Location, Atom) {
     (Tag("atom"), name.at, name.atom)
 }
 
+#[inline(always)]
 fn var_node(name: &Name) -> (Tag, Location, Atom) {
     (Tag("var"), name.at, name.atom)
 }
@@ -112,7 +127,6 @@ fn map_tag(op: MapOp) -> &'static str {
 }
 
 describe! {
-    for Tag => |tag, sink| sink.tag(tag.0);
     for Atom => |atom, sink| sink.atom(*atom);
     for i64 => |value, sink| sink.integer(*value);
     for u32 => |value, sink| sink.integer((*value).into());
@@ -173,8 +187,7 @@ describe! {
     };
     for FieldDefinition => |field, sink| {
         if field.ty.is_some() {
-            sink.tuple(3);
-            sink.tag("typed_record_field");
+            sink.tagged_tuple(3, "typed_record_field");
         }
         match &field.default {
             Some(default) => node!(sink, "record_field", field.at, atom_node(&field.name), default),

@@ -1,9 +1,12 @@
 //! The syntax tree as OTP's abstract format: terms such as `{atom,{1,5},ok}`.
 //!
-//! One traversal describes the format to a sink. Sinks build a term, stream the external term format, or look only at
-//! the locations.
+//! One traversal describes the format to a sink. Sinks build a term, stream the external term format, plain or
+//! compressed, or look only at the locations.
 
+mod compress;
+mod debug_info;
 mod decode;
+mod deflate;
 mod describe;
 mod locations;
 mod read;
@@ -14,6 +17,8 @@ use term::Term;
 use term::external::Writer;
 
 use crate::ast::{Clause, Expr, Form, Type};
+#[doc(hidden)]
+pub use debug_info::DebugInfo;
 #[doc(hidden)]
 pub use decode::{Decoded, decode_form, decode_forms};
 pub use read::BadFormat;

@@ -7,12 +7,25 @@ use term::{Atom, Term};
 /// Whatever has a place in the abstract format.
 pub(crate) trait Describe {
     fn describe(&self, sink: &mut impl Sink);
+
+    /// Describes the start of a tuple that has this as its first element.
+    #[inline(always)]
+    fn open_tuple(&self, arity: u8, sink: &mut impl Sink) {
+        sink.tuple(arity.into());
+        self.describe(sink);
+    }
 }
 
 /// Receives a term in prefix order. Whatever a sink does not care for, it ignores.
 pub(crate) trait Sink {
     /// Announces a tuple, whose elements follow.
     fn tuple(&mut self, _arity: usize) {}
+    /// The same, together with a [`Sink::tag`] as its first element.
+    #[inline(always)]
+    fn tagged_tuple(&mut self, arity: u8, name: &'static str) {
+        self.tuple(arity.into());
+        self.tag(name);
+    }
     /// Announces a list that is not empty, whose elements and then [`Sink::nil`] follow.
     fn list(&mut self, _length: usize) {}
     fn nil(&mut self) {}
