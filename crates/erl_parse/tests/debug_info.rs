@@ -2,7 +2,7 @@
 
 use diagnostic::Location;
 use erl_parse::abstract_format::DebugInfo;
-use erl_parse::ast::Form;
+use erl_parse::ast::{Attribute, Expr, ExprKind, Form};
 use erl_scan::{Scanner, Tokens};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -95,5 +95,16 @@ proptest! {
         };
         forms.iter_mut().step_by(3).for_each(|form| form.map_locations(moved));
         chunk(&DebugInfo::default(), &forms);
+    }
+}
+
+#[test]
+fn headers_that_differ_only_in_the_sign_of_a_zero_are_not_shared() {
+    let shared = DebugInfo::default();
+    for zero in [0.0, 0.0, -0.0] {
+        let mut forms = parse(&format!(r#"-file("m.erl", 1). -file("h.hrl", 1). {}"#, "-record(r, {a}). ".repeat(40)));
+        let Form::Attribute(at, Attribute::Record(record)) = &mut forms[2] else { unreachable!() };
+        record.fields[0].default = Some(Expr::new(*at, ExprKind::Float(zero)));
+        chunk(&shared, &forms);
     }
 }

@@ -78,6 +78,7 @@ pub(super) struct Compressor {
     atoms: FxHashMap<Atom, (Sums, Place)>,
     others: FxHashMap<Vec<u8>, Place>,
     line: Line,
+    has_zero_float: bool,
 }
 
 /// Some terms, compressed with no regard to what comes before them.
@@ -85,6 +86,8 @@ pub(super) struct Part {
     stream: Stream,
     checksum: Checksum,
     size: u32,
+    /// Then equal forms may have other bytes, since `0.0 == -0.0` in them.
+    pub has_zero_float: bool,
 }
 
 impl Part {
@@ -92,7 +95,8 @@ impl Part {
         let mut compressor = Compressor::writing(Stream::part(), nodes.len());
         nodes.iter().for_each(|node| node.describe(&mut compressor));
         compressor.end_repeat();
-        Part { stream: compressor.stream, checksum: compressor.checksum, size: compressor.here.offset() }
+        let Compressor { stream, checksum, here, has_zero_float, .. } = compressor;
+        Part { stream, checksum, size: here.offset(), has_zero_float }
     }
 }
 
@@ -117,6 +121,7 @@ impl Compressor {
             atoms: FxHashMap::with_capacity_and_hasher((64 + 3 * forms).min(3000), Default::default()),
             others: FxHashMap::default(),
             line: Line::default(),
+            has_zero_float: false,
         }
     }
 
@@ -337,6 +342,7 @@ impl Sink for Compressor {
     }
 
     fn term(&mut self, term: &Term) {
+        self.has_zero_float |= matches!(term, Term::Float(value) if *value == 0.0);
         match term {
             Term::Atom(atom) => self.atom(*atom),
             Term::Integer(value) => self.integer(*value),

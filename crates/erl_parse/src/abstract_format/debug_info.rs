@@ -18,11 +18,16 @@ const MIN_SHARED_FORMS: usize = 16;
 /// A file's name, and the place and the number of some of its forms.
 type Key = (Arc<str>, Location, usize);
 
+struct Header {
+    forms: Vec<Form>,
+    part: Part,
+}
+
 /// Writes the chunks of any number of modules, and compresses a header that they share only once.
 #[derive(Default)]
 pub struct DebugInfo {
     /// The forms are kept from their second use on.
-    headers: Mutex<FxHashMap<Key, Option<Arc<(Vec<Form>, Part)>>>>,
+    headers: Mutex<FxHashMap<Key, Option<Arc<Header>>>>,
 }
 
 impl DebugInfo {
@@ -62,12 +67,13 @@ impl DebugInfo {
         let headers = || self.headers.lock().unwrap_or_else(PoisonError::into_inner);
         let known = headers().get(&key).cloned();
         match known {
-            Some(Some(shared)) if shared.0 == forms => sink.append(&shared.1),
+            Some(Some(header)) if header.forms == forms => sink.append(&header.part),
             Some(Some(_)) => sink.append(&Part::of(forms)),
             seen => {
                 let part = Part::of(forms);
                 sink.append(&part);
-                let shared = seen.map(|_| Arc::new((forms.to_vec(), part)));
+                let shared =
+                    seen.filter(|_| !part.has_zero_float).map(|_| Arc::new(Header { forms: forms.to_vec(), part }));
                 headers().insert(key, shared);
             }
         }
