@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use term::{Atom, Term, recurse};
 
 use crate::error::Error;
-use crate::plan::{Group, Plan};
+use crate::plan::{Group, Home, Plan};
 use crate::project::{describe, tool_of};
 use crate::report::Module;
 use crate::settings::{Settings, Tool};
@@ -114,7 +114,7 @@ impl Workspace {
         for (index, group) in plan.groups.iter_mut().enumerate() {
             let is_built = |source: &&PathBuf| group.is_dependency && disk::beam_of(source, &group.output).exists();
             built.extend(group.sources.iter().filter(is_built).cloned());
-            let output = scratch.path().join(index.to_string());
+            let output = output_in(&scratch.path().join(index.to_string()), group, &plan.homes)?;
             for file in plan.app_files.iter_mut().filter(|file| file.output.parent() == Some(&group.output)) {
                 file.output = output.join(file.output.file_name().unwrap_or_default());
             }
@@ -271,4 +271,16 @@ pub(crate) fn in_place(mut plan: Plan) -> Plan {
     plan.app_files.retain(|file| file.is_written());
     (plan.links, plan.former_links, plan.artifacts, plan.memos) = Default::default();
     plan
+}
+
+/// Where in `folder` a group's modules go. A transform may find its application's files from its own place.
+fn output_in(folder: &Path, group: &Group, homes: &[Home]) -> Result<PathBuf, Error> {
+    let around = homes.iter().filter(|home| group.sources.first().is_some_and(|it| it.starts_with(&home.sources)));
+    let Some(home) = around.max_by_key(|home| home.sources.as_os_str().len()) else { return Ok(folder.into()) };
+    let application = folder.join(&home.name);
+    disk::create_folder(&application)?;
+    for name in ["include", "priv", "src"].into_iter().filter(|name| home.sources.join(name).is_dir()) {
+        disk::link_folder(&home.sources.join(name), &application.join(name))?;
+    }
+    Ok(application.join("ebin"))
 }
