@@ -67,7 +67,8 @@ fn what_a_transform_prints_is_shown() {
 
 /// What a transform makes of an expression, and whether the kernel application runs after that.
 fn in_transform(expression: &str) -> String {
-    let body = format!(r#"Value = {expression}, io:format("~p ~p", [Value, erlang:module_loaded(code)]), Forms"#);
+    let body =
+        format!(r#"Value = {expression}, io:format("~p ~p", [Value, lists:member(code, erlang:loaded())]), Forms"#);
     with_transform(&body).1.stderr
 }
 
@@ -86,7 +87,41 @@ fn the_kernel_starts_when_a_transform_needs_it() {
     assert_eq!(in_transform("begin timer:send_interval(1, tick), receive Any -> Any end end"), "tick true");
     assert_eq!(in_transform(r#"byte_size(crypto:hash(md5, ""))"#), "16 true");
     assert_eq!(in_transform(r#"io:put_chars(standard_error, "loud ")"#), "loud ok true");
+    assert_eq!(in_transform("erlang:function_exported(file, open, 2)"), "true true");
     assert_eq!(in_transform("try nowhere:f() catch error:Why -> Why end"), "undef true");
+}
+
+#[test]
+fn the_code_path_stays_when_a_transform_changes_the_folder() {
+    let away = r#"begin ok = file:set_cwd("/"), filename:pathtype(code:which(plain)) end"#;
+    let (sandbox, _) = with_transform(&format!(r#"io:format("~p", [{away}]), Forms"#));
+    assert_eq!(sandbox.compile(&["-pa", ".", "uses.erl"]).stderr, "absolute");
+}
+
+#[test]
+fn the_kernel_does_not_start_on_a_projects_modules_of_otps_names() {
+    let (sandbox, _) =
+        with_transform(r#"{ok, _} = file:get_cwd(), io:format("~p", [is_list(code:root_dir())]), Forms"#);
+    for name in ["error_handler", "file_server"] {
+        sandbox.write(&format!("own/{name}.erl"), format!("-module({name})."));
+        sandbox.compile(&["-o", "own", &format!("own/{name}.erl")]).ok();
+    }
+    assert_eq!(sandbox.compile(&["-pa", "own", "-pa", ".", "uses.erl"]).stderr, "true");
+}
+
+#[test]
+fn a_transform_finds_its_applications_files_under_ecc_check() {
+    let transform = r#"-module(pt). -export([parse_transform/2]).
+        parse_transform(Forms, _) ->
+            {ok, _} = file:read_file(filename:dirname(filename:dirname(code:which(pt))) ++ "/priv/data"), Forms."#;
+    let sandbox = Sandbox::with(&[
+        ("rebar.config", ""),
+        ("priv/data", ""),
+        ("src/a.app.src", r#"{application, a, [{vsn, "1"}]}."#),
+        ("src/pt.erl", transform),
+        ("src/uses.erl", "-module(uses). -compile({parse_transform, pt})."),
+    ]);
+    sandbox.ecc(&["check"]).ok();
 }
 
 #[test]

@@ -11,6 +11,7 @@ use compile::Compiled;
 use tempfile::TempPath;
 use term::{Atom, Term, atom, external};
 
+use crate::code_path::Search;
 use crate::installation::Installation;
 
 pub(crate) const ERROR_HANDLER: &str = include_str!("error_handler.erl");
@@ -35,6 +36,10 @@ pub(crate) struct Script {
 /// `{Module, Function, Arguments}`
 pub(crate) fn call(module: Atom, function: &str, arguments: Term) -> Term {
     Term::tuple([module.into(), Atom::new(function).into(), arguments])
+}
+
+pub(crate) fn folders<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> Term {
+    Term::list(folders.into_iter().map(|folder| Term::string(&folder.to_string_lossy())))
 }
 
 fn apply(call: Term) -> Term {
@@ -67,15 +72,14 @@ impl Script {
         })
     }
 
-    /// Has the call `main` run before the kernel, with the modules on `code_path`. Calling any of `later` starts the
-    /// kernel too.
-    pub(crate) fn put_off_kernel(&mut self, handler: Compiled, code_path: &[PathBuf], later: &[Atom], main: Term) {
+    /// Has the call `main` run before the kernel. Calling any of `later` starts the kernel too.
+    pub(crate) fn put_off_kernel(&mut self, handler: Compiled, search: &Search, later: &[Atom], main: Term) {
         let independent: Vec<Atom> = INDEPENDENT.split_whitespace().map(Atom::new).collect();
         let otps = self.steps.iter().filter_map(loaded_by).flat_map(Term::elements).filter_map(Term::as_atom);
-        let need_kernel = otps.filter(|module| !independent.contains(module)).chain(later.iter().copied());
-        let need_kernel = Term::map(need_kernel.map(|module| (module.into(), Term::Nil)));
-        let code_path = Term::list(code_path.iter().map(|folder| Term::string(&folder.to_string_lossy())));
-        let pause = apply(call(handler.module, "pause", Term::list([code_path, need_kernel, main])));
+        let known =
+            otps.chain(later.iter().copied()).map(|module| (module.into(), independent.contains(&module).into()));
+        let arguments = Term::list([folders(&search.all), folders(&search.essential), Term::map(known), main]);
+        let pause = apply(call(handler.module, "pause", arguments));
         self.steps.splice(1..1, [load(handler), pause]);
     }
 

@@ -1,6 +1,7 @@
 //! Where modules and applications are, by the rules of OTP's code server.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
@@ -62,15 +63,33 @@ impl Folders {
     }
 }
 
-/// The folders in which the code server looks for modules. Only `-pa` comes before kernel and stdlib.
-pub(crate) fn as_searched(path: &CodePath, installation: &Installation) -> Vec<PathBuf> {
-    let is_essential = |folder: &Path| {
-        folder.starts_with(&installation.root)
-            && application_of(folder).is_some_and(|(name, _)| name == "kernel" || name == "stdlib")
-    };
-    let mut folders = Folders::new(path, Some(installation)).modules;
-    folders.sort_by_cached_key(|folder| (!path.front.contains(folder)).then(|| !is_essential(folder)));
-    folders
+impl CodePath {
+    /// The same from any folder, if relative paths start in `here`.
+    pub(crate) fn absolute(&self, here: &Path) -> io::Result<CodePath> {
+        let one = |folder: &PathBuf| std::path::absolute(Path::new(".").join(here).join(folder));
+        let all = |folders: &[PathBuf]| folders.iter().map(one).collect::<io::Result<_>>();
+        let output = self.output.as_ref().map(one).transpose()?;
+        Ok(CodePath { front: all(&self.front)?, libraries: all(&self.libraries)?, back: all(&self.back)?, output })
+    }
+}
+
+/// The folders in which the code server looks for modules.
+pub(crate) struct Search {
+    pub all: Vec<PathBuf>,
+    /// Those of kernel and stdlib, before which only `-pa` comes.
+    pub essential: Vec<PathBuf>,
+}
+
+impl Search {
+    pub(crate) fn new(path: &CodePath, installation: &Installation) -> Self {
+        let is_essential = |folder: &PathBuf| {
+            folder.starts_with(installation.root.join("lib"))
+                && application_of(folder).is_some_and(|(name, _)| name == "kernel" || name == "stdlib")
+        };
+        let mut all = Folders::new(path, Some(installation)).modules;
+        all.sort_by_cached_key(|folder| (!path.front.contains(folder)).then(|| !is_essential(folder)));
+        Search { essential: all.iter().filter(|folder| is_essential(folder)).cloned().collect(), all }
+    }
 }
 
 /// The name and folder of the application that a folder of modules belongs to: `name-1.0/ebin`, or just `name`.

@@ -1,30 +1,35 @@
 %% Puts off the start of OTP's kernel application, which is two thirds of a VM's start, until a transform needs it.
 %%
-%% The boot process stops in `pause/3`, and loads modules on demand for as long as they can do without the kernel. At the
+%% The boot process stops in `pause/4`, and loads modules on demand for as long as they can do without the kernel. At the
 %% first that cannot, it suspends everybody else, loads OTP's module of this name, and goes on with the boot script.
 %% Its exit at the end of that script resumes the others.
 -module(error_handler).
--export([pause/3, undefined_function/3, undefined_lambda/3]).
+-export([pause/4, undefined_function/3, undefined_lambda/3]).
 
 -define(BOOT, ecc_paused_boot).
 
 %% The kernel's processes that are reached by name alone.
 -define(NAMES, [file_server_2, logger, standard_error]).
 
-%% `NeedKernel` has `error_handler` among its keys.
--spec pause(CodePath :: [string()], NeedKernel :: #{module() => term()}, Main :: {module(), atom(), [term()]}) -> ok.
-pause(CodePath, NeedKernel, {Module, Function, Arguments}) ->
+%% A process in a long call of the operating system stops only when that returns, which is soon enough.
+-define(SUSPEND_MS, 500).
+
+%% Whether each of OTP's modules can do without the kernel, which this one cannot.
+-type independent() :: #{module() => boolean()}.
+
+%% `Otp` has the folders of kernel and stdlib.
+-spec pause(CodePath :: [string()], Otp :: [string()], independent(), Main :: {module(), atom(), [term()]}) -> ok.
+pause(CodePath, Otp, Independent, {Module, Function, Arguments}) ->
     System = processes(),
     register(?BOOT, self()),
-    ok = erl_prim_loader:set_path(CodePath),
-    %% Callers take these for granted, and ask `erlang:function_exported/3` about them.
-    [true, true] = [load(lists), load(maps)],
+    %% The helper needs these at once.
+    [true, true] = [load(Name, find(Name, Otp)) || Name <- [lists, maps]],
     _ = [register(Name, spawn(fun() -> stand_in_for(Name) end)) || Name <- ?NAMES],
     _ = spawn(Module, Function, Arguments),
-    load_on_demand(NeedKernel),
+    load_on_demand(CodePath, Otp, Independent),
     suspend_all_but(System),
     _ = [unregister(Name) || Name <- ?NAMES],
-    true = load(?MODULE),
+    true = load(?MODULE, find(?MODULE, Otp)),
     ok.
 
 -spec undefined_function(module(), atom(), [term()]) -> term().
@@ -58,24 +63,50 @@ await_kernel() ->
     false = demand(?MODULE),
     ok.
 
--spec load_on_demand(#{module() => term()}) -> ok.
-load_on_demand(NeedKernel) ->
+-spec load_on_demand([string()], [string()], independent()) -> ok.
+load_on_demand(CodePath, Otp, Independent) ->
     receive {load, Module, Caller, Monitor} -> ok end,
-    case not is_map_key(Module, NeedKernel) andalso (erlang:module_loaded(Module) orelse load(Module)) of
-        true -> Caller ! {Monitor, loaded}, load_on_demand(NeedKernel);
-        false -> ok
+    IsLoaded = maybe
+                   true ?= maps:get(Module, Independent, true),
+                   false ?= erlang:module_loaded(Module),
+                   {Folder, Beam} ?= find(Module, CodePath),
+                   %% The kernel must not be started on a stranger's module of OTP's name.
+                   true ?= case Independent of #{Module := _} -> lists:member(Folder, Otp); _ -> is_plain(Beam) end,
+                   load(Module, {Folder, Beam})
+               end,
+    case IsLoaded of
+        true -> Caller ! {Monitor, loaded}, load_on_demand(CodePath, Otp, Independent);
+        _ -> ok
     end.
 
+%% Whether a module cannot tell which others are loaded.
+-spec is_plain(binary()) -> boolean().
+is_plain(<<"FOR1", Beam/binary>>) -> binary:match(Beam, [<<"function_exported">>, <<"module_loaded">>]) =:= nomatch;
+is_plain(_Compressed) -> false.
+
+-spec find(module(), [string()]) -> {Folder :: string(), Beam :: binary()} | false.
+find(Module, [Folder | Others]) ->
+    case prim_file:read_file(file_name(Module, Folder)) of
+        {ok, Beam} -> {Folder, Beam};
+        {error, _} -> find(Module, Others)
+    end;
+find(_Module, []) ->
+    false.
+
+-spec file_name(module(), string()) -> string().
+file_name(Module, Folder) ->
+    Folder ++ "/" ++ atom_to_list(Module) ++ ".beam".
+
 %% Whatever is out of the ordinary, such as an `-on_load` function, is left to the code server.
--spec load(module()) -> boolean().
-load(Module) ->
+-spec load(module(), {string(), binary()} | false) -> boolean().
+load(Module, Found) ->
     maybe
-        {ok, Beam, File} ?= erl_prim_loader:get_file(atom_to_list(Module) ++ ".beam"),
+        {Folder, Beam} ?= Found,
         Code = erlang:prepare_loading(Module, Beam),
         false ?= not is_reference(Code) orelse erlang:has_prepared_code_on_load(Code),
         ok ?= erlang:finish_loading([Code]),
         %% The code server takes its first list of modules from there.
-        init ! {self(), loaded, [{Module, File}]},
+        init ! {self(), loaded, [{Module, file_name(Module, Folder)}]},
         true
     else
         _ -> false
@@ -85,9 +116,16 @@ load(Module) ->
 suspend_all_but(Known) ->
     case processes() -- Known of
         [] -> ok;
-        Running ->
-            _ = [try erlang:suspend_process(Process) catch error:_ -> false end || Process <- Running],
-            suspend_all_but(Running ++ Known)
+        Running -> lists:foreach(fun suspend/1, Running), suspend_all_but(Running ++ Known)
+    end.
+
+-spec suspend(pid()) -> ok.
+suspend(Process) ->
+    Tag = make_ref(),
+    try erlang:suspend_process(Process, [{asynchronous, Tag}]) of
+        _ -> receive {Tag, _} -> ok after ?SUSPEND_MS -> ok end
+    catch
+        error:_Gone -> ok
     end.
 
 %% Many transforms read a file, and the file server can do without the rest of the kernel.

@@ -16,7 +16,7 @@ use term::external::{self, DecodeError};
 use term::{Atom, Term, atom};
 
 use crate::boot;
-use crate::code_path::{self, CodePath};
+use crate::code_path::{CodePath, Search};
 use crate::installation::Installation;
 use crate::vm_flags::{self, VmFlags};
 
@@ -85,15 +85,12 @@ impl Helper {
         folder: &Path,
         server: Option<&Path>,
     ) -> Result<Helper, HelperError> {
-        let mut command = erl_in(folder, installation)?;
+        // A transform may change the VM's folder before the kernel has seen the path.
+        let (mut command, path) = (erl_in(folder, installation)?, &path.absolute(folder)?);
         command.env("ERL_LIBS", env::join_paths(&path.libraries).map_err(io::Error::other)?);
         // This spares the script that starts the VM its search.
         command.env("ERL_ROOTDIR", &installation.root);
-        let folders = |folders: &mut dyn Iterator<Item = _>| {
-            Term::list(folders.map(|folder: &std::path::PathBuf| Term::string(&folder.to_string_lossy())))
-        };
-        let front = folders(&mut path.front.iter());
-        let back = folders(&mut path.back.iter().chain(&path.output));
+        let (front, back) = (boot::folders(&path.front), boot::folders(path.back.iter().chain(&path.output)));
         let stand_in: Vec<_> = server.map(exec::StandIn::modules).transpose()?.into_iter().flatten().collect();
         let stand_in_names: Vec<Atom> = stand_in.iter().map(|it| it.module).collect();
         let stand_in = stand_in.into_iter().map(|it| Term::tuple([it.module.into(), Term::binary(it.bytes)]));
@@ -107,8 +104,8 @@ impl Helper {
         let puts_off_kernel = flags.are_all_for_emulator() && installation.why_unknown().is_none();
         if let Some(script) = script.as_mut().filter(|_| puts_off_kernel) {
             let main = boot::call(module, "start", Term::list([Term::list([Term::string(channel::OUTPUT)])]));
-            let folders = code_path::as_searched(path, installation);
-            script.put_off_kernel(compiled(boot::ERROR_HANDLER, installation)?, &folders, &stand_in_names, main);
+            let search = Search::new(path, installation);
+            script.put_off_kernel(compiled(boot::ERROR_HANDLER, installation)?, &search, &stand_in_names, main);
         }
         let Some(boot_file) = script.and_then(boot::Script::save) else {
             return Helper::serving(SOURCE, settings, installation, command);
@@ -134,7 +131,8 @@ impl Helper {
 
     /// Does not wait for the VM to boot.
     fn spawn(mut command: Command, start: &Term, boot_file: Option<TempPath>) -> Result<Helper, HelperError> {
-        command.args("+sbwt none +sbwtdcpu none +sbwtdio none +fnu +B +P 65536 +Q 1024 +SP 50:50 +SDio 1".split(' '));
+        // ecc goes on compiling beside the VM, so that gets half of the cores.
+        command.args("+sbwt none +sbwtdcpu none +sbwtdio none +fnu +B +P 65536 +Q 1024 +SP 50:50".split(' '));
         command.env("ERL_CRASH_DUMP_SECONDS", "0");
         // A `-noshell` among the user's flags would have the VM read the requests as its input.
         vm_flags::have_last_word(&mut command, "-noinput");
