@@ -26,9 +26,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Huge pages save a batch a twentieth of its time, but clearing one can take as long as a small job does.
 #[cfg(target_os = "linux")]
 fn choose_page_size(arguments: &[OsString]) {
-    let is_batch = arguments.iter().filter(|argument| argument.as_encoded_bytes().ends_with(b".erl")).count() > 1;
-    // The command under `exec` would inherit the refusal.
-    if !is_batch && !arguments.get(1).is_some_and(|command| command == "build" || command == "exec") {
+    let keeps_huge_pages = match arguments {
+        [_, command, ..] if command == "build" => true,
+        // The command under it would inherit the refusal.
+        [_, command, first, ..] if command == "exec" => first != "--serve",
+        _ => arguments.iter().filter(|argument| argument.as_encoded_bytes().ends_with(b".erl")).count() > 1,
+    };
+    if !keeps_huge_pages {
         _ = rustix::thread::disable_transparent_huge_pages(true);
     }
 }

@@ -14,7 +14,7 @@ use term::{Atom, Term, atom, external};
 use crate::code_path::Search;
 use crate::installation::Installation;
 
-pub(crate) const ERROR_HANDLER: &str = include_str!("error_handler.erl");
+pub(crate) const ERROR_HANDLER: &str = include_str!("../vm/error_handler.erl");
 
 /// A transform that wants one of these has it loaded then.
 const NOT_NEEDED: [&str; 3] = ["erl_eval", "erl_lint", "erl_parse"];

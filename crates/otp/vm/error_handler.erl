@@ -65,7 +65,7 @@ await_kernel() ->
 
 -spec load_on_demand([string()], [string()], independent()) -> ok.
 load_on_demand(CodePath, Otp, Independent) ->
-    receive {load, Module, Caller, Monitor} -> ok end,
+    {load, Module, Caller, Monitor} = receive {load, _, _, _} = Request -> Request end,
     IsLoaded = maybe
                    true ?= maps:get(Module, Independent, true),
                    false ?= erlang:module_loaded(Module),
@@ -131,7 +131,7 @@ suspend(Process) ->
 %% Many transforms read a file, and the file server can do without the rest of the kernel.
 -spec stand_in_for(atom()) -> no_return().
 stand_in_for(Name) ->
-    receive First -> ok end,
+    First = receive Message -> Message end,
     case Name of
         file_server_2 ->
             {ok, Server} = gen_server:start(file_server, [], []),
