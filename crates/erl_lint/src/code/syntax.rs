@@ -29,9 +29,16 @@ problems! {
     }
 }
 
+/// The preprocessor keeps the text of a reserved word that is in quotes.
+fn is_quoted(at: Location) -> bool {
+    at.to_term().elements().filter_map(|property| property.as_tuple()).any(|property| {
+        matches!(property, [key, text] if *key == atom!("text").into() && text.elements().next() == Some(&'\''.into()))
+    })
+}
+
 #[inline]
 pub(crate) fn check_keyword(cx: &mut Context<'_>, word: Atom, at: Location) {
-    if cx.warns(Warn::Keywords) && matches!(word.as_str(), "maybe" | "else") {
+    if cx.warns(Warn::Keywords) && matches!(word.as_str(), "maybe" | "else") && !is_quoted(at) {
         let feature = atom!("maybe_expr");
         // While the feature is on, such an atom can only have been written in quotes.
         if !cx.settings.lists(atom!("features"), &feature.into()) {
