@@ -7,6 +7,8 @@ mod documentation;
 mod erlc;
 mod generators;
 mod interrupt;
+#[cfg(target_os = "linux")]
+mod pages;
 mod project;
 mod status;
 mod system;
@@ -23,24 +25,10 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Huge pages save a batch a twentieth of its time, but clearing one can take as long as a small job does.
-#[cfg(target_os = "linux")]
-fn choose_page_size(arguments: &[OsString]) {
-    let keeps_huge_pages = match arguments {
-        [_, command, ..] if command == "build" => true,
-        // The command under it would inherit the refusal.
-        [_, command, first, ..] if command == "exec" => first != "--serve",
-        _ => arguments.iter().filter(|argument| argument.as_encoded_bytes().ends_with(b".erl")).count() > 1,
-    };
-    if !keeps_huge_pages {
-        _ = rustix::thread::disable_transparent_huge_pages(true);
-    }
-}
-
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().collect();
     #[cfg(target_os = "linux")]
-    choose_page_size(&arguments);
+    pages::choose_size(&arguments);
     // erlc's syntax is not clap's, and skipping clap makes the commonest command start sooner.
     let result = match &arguments[..] {
         [_, rest @ ..] if console::is_called_erlc() => commands::compile::run_as_erlc(rest),
