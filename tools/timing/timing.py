@@ -22,7 +22,7 @@ class Times(NamedTuple):
 
 
 def adopt_orphans() -> None:
-    """A VM starts programs through a process that outlives it. Their time counts only if that is adopted."""
+    """A VM starts programs through a process of its own. Their time counts only if that outlives the VM and is adopted."""
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
